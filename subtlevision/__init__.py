@@ -1,0 +1,48 @@
+"""Tell apart images that differ only subtly, through one scikit-learn API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .evaluation import compare, make_method
+    from .images import Frame, ImageError, load_image
+    from .linear import LinearNuSVR, LinearSVM
+    from .persistence import load, save
+    from .store import FeatureStore
+
+__version__ = "0.1.0"
+__all__ = [
+    "FeatureStore",
+    "Frame",
+    "ImageError",
+    "LinearNuSVR",
+    "LinearSVM",
+    "compare",
+    "load",
+    "load_image",
+    "make_method",
+    "save",
+]
+
+# Names are imported on first use, so that `--help` waits for neither scikit-learn nor numba.
+_HOMES = {
+    "images": ("Frame", "ImageError", "load_image"),
+    "store": ("FeatureStore",),
+    "linear": ("LinearNuSVR", "LinearSVM"),
+    "evaluation": ("compare", "make_method"),
+    "persistence": ("load", "save"),
+}
+_SUBPACKAGES = ("datasets", "deepnets", "encodings", "evaluation", "temperature")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f".{name}", __name__)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{home}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,68 @@
+"""From descriptors to the points that a codebook sees: PCA, whitening and position."""
+
+import numpy as np
+
+from ..jit import kernel
+from .products import BLOCK, Affine, as_rows, multiply, pack
+from .simd import LANES, aligned, full, load, padded, store, total
+
+
+def fit_pca(samples: np.ndarray, n_components: int, whiten: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The mean (d,) and the components (n_components, d), scaled if whitened."""
+    if n_components > samples.shape[1]:
+        raise ValueError(
+            f"n_components={n_components} is more than the descriptors' {samples.shape[1]} "
+            "values: lower it, or pass None to skip PCA."
+        )
+    mean = samples.mean(axis=0, dtype=np.float64).astype(np.float32)
+    covariance = np.zeros((len(mean), len(mean)))
+    for start in range(0, len(samples), 4096):
+        centred = samples[start : start + 4096] - mean
+        covariance += centred.T @ centred
+    variances, vectors = np.linalg.eigh(covariance / len(samples))
+    variances, components = variances[::-1][:n_components], vectors.T[::-1][:n_components]
+    # An eigenvector's sign is arbitrary, and differs between builds of LAPACK.
+    components *= np.sign(components[np.arange(n_components), np.abs(components).argmax(1), None])
+    if whiten and variances[0] > 0:
+        components /= np.sqrt(variances + 0.01 * variances[0])[:, None]
+    return mean, np.ascontiguousarray(components, np.float32)
+
+
+class Projection:
+    """Projects descriptors, sets them to unit length if `whiten`, and appends positions."""
+
+    def __init__(
+        self, mean: np.ndarray | None, components: np.ndarray | None, whiten: bool, augment: bool
+    ) -> None:
+        self.whiten, self.augment, self.affine = bool(whiten), augment, None
+        if mean is not None and components is not None:
+            self.size = len(components)
+            self.affine = pack(components.T, -(components.astype(float) * mean).sum(axis=1))
+
+    def __call__(self, descriptors: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """Points as padded rows. `positions` are (x, y) as shares of the image's sides."""
+        if self.affine is None:
+            return as_rows(
+                np.hstack([descriptors, positions - 0.5]) if self.augment else descriptors
+            )
+        points = aligned((len(descriptors), padded(self.size + 2 * self.augment)), zero=False)
+        points[:, len(self.affine.bias) :] = 0
+        _project(descriptors, self.affine, self.whiten, points)
+        if self.augment:
+            for axis in range(2):
+                points[:, self.size + axis] = positions[:, axis] - 0.5
+        return points
+
+
+@kernel
+def _project(descriptors: np.ndarray, affine: Affine, unit: bool, points: np.ndarray) -> None:
+    for start in range(0, len(descriptors), BLOCK):
+        block = points[start : start + BLOCK]
+        multiply(descriptors[start : start + BLOCK], None, affine, block)
+        for n in range(len(block) if unit else 0):
+            squares = full(1e-30, LANES)
+            for d in range(0, block.shape[1], LANES):
+                squares = squares + load(block, (n, d), LANES) * load(block, (n, d), LANES)
+            factor = np.float32(1) / np.sqrt(total(squares))
+            for d in range(0, block.shape[1], LANES):
+                store(block, (n, d), load(block, (n, d), LANES) * factor)

@@ -1,0 +1,187 @@
+"""Dense SIFT over a pyramid of scales."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ..base import check_choice, check_count, check_positive, parameters
+from ..images import ImageError, as_frame, read_pixels
+from ..store import make_key
+from .planes import COLOUR_SPACES, Plane, resize, split_channels
+from .sift_kernels import SIZE, describe, finish, make_axis, make_window
+from .simd import aligned
+
+SEVEN_SCALES = tuple(2 ** (-level / 2) for level in range(7))
+MAX_SCALE = 8
+_TILE = 20_000  # descriptors
+
+
+class _Band(NamedTuple):
+    """Rows of frames in one level, by the pixel on which each frame's first cell is centred."""
+
+    level: tuple[int, int]
+    ys: range
+    xs: range
+
+    @property
+    def size(self) -> int:
+        return len(self.ys) * len(self.xs)
+
+
+@parameters
+class DenseSIFT(BaseEstimator):
+    """SIFT descriptors on a grid, equal to those of VLFeat's `vl_dsift`.
+
+    Parameters
+    ----------
+    step, bin_size : in pixels of each resized level
+    scales : factors by which the image is resized; a level too small for a frame gives nothing
+    max_height : a taller image is first shrunk to this; None keeps every size
+    backend : "native", or "vlfeat" to run each level through cyvlfeat
+    window : "flat", VLFeat's fast option, or "gaussian"
+    root : whether to give RootSIFT
+    contrast_threshold : descriptors whose VLFeat "norm" is lower become zeros; PHOW uses 0.005
+    colour : "grey" for 128 values, "rgb" or "opponent" for 384
+
+    Examples
+    --------
+    >>> xy, descriptors = DenseSIFT(scales=(1,)).extract(np.eye(32))
+    >>> xy.tolist(), descriptors.shape
+    ([[12.0, 12.0], [16.0, 12.0], [12.0, 16.0], [16.0, 16.0]], (4, 128))
+    """
+
+    step: int = 4
+    bin_size: int = 8
+    scales: Sequence[float] = SEVEN_SCALES
+    max_height: int | None = 480
+    backend: str = "native"
+    window: str = "flat"
+    root: bool = False
+    contrast_threshold: float = 0.0
+    colour: str = "grey"
+
+    def extract(self, image: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Frame centres (n, 2) as x, y in pixels of `image`, and float32 descriptors (n, 128)."""
+        pixels = read_pixels(image)
+        bands = self._bands(pixels.shape, image)
+        xy, descriptors = self._allocate(sum(band.size for band in bands))
+        start = 0
+        for band, planes in self._with_planes(pixels, bands):
+            rows = slice(start, start + band.size)
+            self._fill(band, planes, pixels.shape, xy[rows], descriptors[rows])
+            start = rows.stop
+        return xy, descriptors
+
+    def tiles(self, pixels: np.ndarray, image: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """`extract` in pieces, for the pixels read from `image`. Each overwrites the last."""
+        bands = self._bands(pixels.shape, image)
+        xy, descriptors = self._allocate(max(band.size for band in bands))
+        for band, planes in self._with_planes(pixels, bands):
+            tile = xy[: band.size], descriptors[: band.size]
+            self._fill(band, planes, pixels.shape, *tile)
+            yield tile
+
+    def cache_key(self) -> str | None:
+        """What the store knows these descriptors by. A subclass must supply its own."""
+        return make_key("DenseSIFT", self.get_params()) if type(self) is DenseSIFT else None
+
+    def _check(self) -> None:
+        check_count("step", self.step)
+        check_count("bin_size", self.bin_size)
+        if self.max_height is not None:
+            check_count("max_height", self.max_height, 3 * self.bin_size + 1)
+        check_choice("backend", self.backend, ("native", "vlfeat"))
+        check_choice("window", self.window, ("flat", "gaussian"))
+        check_choice("colour", self.colour, COLOUR_SPACES)
+        if np.ndim(self.scales) != 1 or not len(self.scales) or max(self.scales) > MAX_SCALE:
+            raise ValueError(f"scales must list factors up to {MAX_SCALE}, not {self.scales!r}.")
+        check_positive("Each scale", min(self.scales))
+
+    def _shrunk(self, height: int, width: int) -> tuple[int, int]:
+        if self.max_height is None or height <= self.max_height:
+            return height, width
+        return self.max_height, math.ceil(width * self.max_height / height)
+
+    def _bands(self, shape: tuple[int, ...], image: Any) -> list[_Band]:
+        self._check()
+        bands, span = [], 3 * self.bin_size
+        for scale in self.scales:
+            height, width = (math.ceil(side * scale - 1e-9) for side in self._shrunk(*shape[:2]))
+            ys, xs = range(0, height - span, self.step), range(0, width - span, self.step)
+            if ys and xs:
+                # Bands overlap by a frame's height, so they must not be thin.
+                rows = max(_TILE // len(xs), 32) if self.backend == "native" else len(ys)
+                starts = range(0, len(ys), rows)
+                bands += [_Band((height, width), ys[y : y + rows], xs) for y in starts]
+        if not bands:
+            raise ImageError(
+                f"{as_frame(image).name}: {shape[1]}x{shape[0]} pixels is too small for a "
+                f"descriptor of {span + 1}x{span + 1}. Use a smaller bin_size or larger scales."
+            )
+        return bands
+
+    def _allocate(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        length = SIZE * len(COLOUR_SPACES[self.colour])
+        return np.empty((count, 2), np.float32), aligned((count, length), zero=False)
+
+    def _with_planes(
+        self, pixels: np.ndarray, bands: list[_Band]
+    ) -> Iterator[tuple[_Band, list[Plane]]]:
+        size = self._shrunk(*pixels.shape[:2])
+        planes = base = [resize(plane, *size) for plane in split_channels(pixels, self.colour)]
+        for band in bands:
+            if band.level != planes[0][1:]:
+                planes = [resize(plane, *band.level) for plane in base]
+            yield band, planes
+
+    def _fill(
+        self,
+        band: _Band,
+        planes: list[Plane],
+        shape: tuple[int, ...],
+        xy: np.ndarray,
+        out: np.ndarray,
+    ) -> None:
+        grid = xy.reshape(len(band.ys), len(band.xs), 2)
+        grid[..., 0] = self._centres(band.xs, shape[1] / band.level[1])
+        grid[..., 1] = self._centres(band.ys, shape[0] / band.level[0])[:, None]
+        run = self._native if self.backend == "native" else self._vlfeat
+        contrasts = [run(band, plane, out, SIZE * channel) for channel, plane in enumerate(planes)]
+        if self.root or self.contrast_threshold or len(planes) > 1:
+            contrast = np.mean(contrasts, axis=0) if self.colour == "rgb" else contrasts[0]
+            finish(out, contrast < self.contrast_threshold, bool(self.root))
+
+    def _centres(self, origins: range, zoom: float) -> np.ndarray:
+        in_level = np.arange(origins.start, origins.stop, origins.step) + 1.5 * self.bin_size
+        return (in_level + 0.5) * zoom - 0.5
+
+    def _native(self, band: _Band, plane: Plane, out: np.ndarray, offset: int) -> np.ndarray:
+        geometry = self.bin_size, self.window == "flat"
+        rows, columns = make_axis(band.ys, *geometry), make_axis(band.xs, *geometry)
+        masses = describe(plane, rows, columns, make_window(*geometry), out, offset)
+        return masses / (3 * self.bin_size + 1) ** 2
+
+    def _vlfeat(self, band: _Band, plane: Plane, out: np.ndarray, offset: int) -> np.ndarray:
+        try:
+            from cyvlfeat.sift import dsift
+        except ImportError as error:
+            raise ImportError(
+                'backend="vlfeat" needs cyvlfeat: docs/vlfeat.md says how to install it.'
+            ) from error
+        frames, descriptors = dsift(
+            plane.values[: plane.height, : plane.width],
+            step=int(self.step),
+            size=int(self.bin_size),
+            fast=self.window == "flat",
+            norm=True,
+            float_descriptors=True,
+        )
+        # cyvlfeat scales by 512 and saturates at 255. What was cut off is the missing length.
+        for row in np.flatnonzero(descriptors.max(axis=1) >= 255):
+            cut, values = descriptors[row] >= 255, descriptors[row]
+            values[cut] = np.sqrt((512**2 - values[~cut] @ values[~cut]) / cut.sum())
+        np.divide(descriptors, 512, out=out[:, offset : offset + SIZE])
+        return frames[:, 2]
