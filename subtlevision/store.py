@@ -1,8 +1,10 @@
 """The feature store: fitted state and one row per image, on disk, keyed by content."""
 
+import math
 import os
 import pickle
 import shutil
+import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
@@ -11,6 +13,7 @@ from typing import Any, TypeVar
 
 import joblib
 import numpy as np
+import psutil
 import xxhash
 
 from .images import Frame, image_key, pixel_key
@@ -166,6 +169,20 @@ StoreLike = FeatureStore | str | os.PathLike | None
 
 def as_store(store: StoreLike) -> FeatureStore:
     return store if isinstance(store, FeatureStore) else FeatureStore(store)
+
+
+def allocate_lean(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """`np.empty`, or a temporary file for an array that would take over half of the free memory."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size < psutil.virtual_memory().available / 2:
+        return np.empty(shape, dtype)
+    if size + DISK_RESERVE > shutil.disk_usage(tempfile.gettempdir()).free:
+        raise MemoryError(
+            f"{size / 1e9:.0f} GB of activations fit neither memory nor the temporary folder: use "
+            "fewer images, a smaller size, or freeze_below=None."
+        )
+    with tempfile.TemporaryFile() as file:
+        return np.memmap(file, dtype, "w+", shape=shape)
 
 
 def _address(key: str) -> list[str]:

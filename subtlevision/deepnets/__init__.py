@@ -1,0 +1,29 @@
+"""Networks as estimators. Only this subpackage imports torch."""
+
+from importlib.util import find_spec
+
+if not (find_spec("torch") and find_spec("timm")):
+    raise ImportError("The networks need the deep extra: pip install '.[deep]' in the checkout.")
+
+from .attributes import AttributeBaseline, ConceptSharingNetwork
+from .backbones import WeightsUnavailableError
+from .classifiers import FineTunedClassifier, SiameseNet
+from .features import ConvDescriptors, DeepFeatures
+from .losses import contrastive_loss, ranking_loss
+from .sosnet import SoSNetClassifier, SoSNetRegressor
+from .trainer import DivergenceError
+
+__all__ = [
+    "AttributeBaseline",
+    "ConceptSharingNetwork",
+    "ConvDescriptors",
+    "DeepFeatures",
+    "DivergenceError",
+    "FineTunedClassifier",
+    "SiameseNet",
+    "SoSNetClassifier",
+    "SoSNetRegressor",
+    "WeightsUnavailableError",
+    "contrastive_loss",
+    "ranking_loss",
+]
