@@ -100,9 +100,7 @@ def check_marks(images: Any, Y: Any, n_attributes: int | None = None) -> np.ndar
     check_lengths(images, Y)
     Y = np.asarray(Y, np.float32)
     if Y.ndim != 2 or Y.shape[1] != (n_attributes or Y.shape[1]):
-        raise ValueError(
-            f"Labels of shape {Y.shape} need a column for each of {n_attributes or 'the'} attributes."
-        )
+        raise ValueError(f"Labels of shape {Y.shape} need one column for each attribute.")
     known = Y[~np.isnan(Y)]
     if not known.size:
         raise ValueError("Every attribute label is unknown.")

@@ -74,7 +74,7 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores of shape (n,) in favour of `classes_[1]`, or (n, n_classes)."""
-        scores = _apply(self, X)
+        scores = apply_weights(self, X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
@@ -82,7 +82,8 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
 
 
-def _apply(model: Any, X: Any) -> np.ndarray:
+def apply_weights(model: Any, X: Any) -> np.ndarray:
+    """`X @ coef_.T + intercept_`."""
     check_is_fitted(model)
     X = validate_data(model, X, dtype=_FLOATS, reset=False)
     # In float64, so that a row's score does not depend on its batch; in pieces, to stay lean.
@@ -176,10 +177,8 @@ class LinearNuSVR(RegressorMixin, BaseEstimator):
                 "use fewer, or scikit-learn's Ridge."
             )
         # Centring leaves the solution as it is, and spares LIBSVM's float32 kernel cache.
-        mean, gram = X.mean(axis=0, dtype=float), np.zeros((len(X), len(X)))
-        for columns in _column_blocks(X):
-            centred = X[:, columns] - mean[columns]
-            gram += centred @ centred.T
+        mean = X.mean(axis=0, dtype=float)
+        gram = centred_gram(X, mean)
         # LIBSVM's steps grow with C times the kernel's scale, and past this they never settle.
         spread, scale = float(np.std(y)) or 1.0, gram.diagonal().mean() or 1.0
         cost = min(float(self.C), 1e5 * spread / scale)
@@ -189,13 +188,27 @@ class LinearNuSVR(RegressorMixin, BaseEstimator):
                 f"The features are too large for C={self.C}, so {cost:.3g} was used: scale them."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self.coef_ = np.concatenate([duals @ X[:, columns] for columns in _column_blocks(X)])
-        self.coef_ -= duals.sum() * mean
+        self.coef_ = weights_from_duals(duals, X, mean)
         self.intercept_ = offset - float(self.coef_ @ mean)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        return _apply(self, X)
+        return apply_weights(self, X)
+
+
+def centred_gram(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """The Gram matrix of `X - mean` in float64, without a copy of X."""
+    gram = np.zeros((len(X), len(X)))
+    for columns in _column_blocks(X):
+        centred = X[:, columns] - mean[columns]
+        gram += centred @ centred.T
+    return gram
+
+
+def weights_from_duals(duals: np.ndarray, X: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """`duals @ (X - mean)`, without a copy of X."""
+    weights = np.concatenate([duals @ X[:, columns] for columns in _column_blocks(X)], axis=-1)
+    return weights - duals.sum(axis=-1, keepdims=True) * mean
 
 
 def _column_blocks(X: np.ndarray) -> Iterator[slice]:

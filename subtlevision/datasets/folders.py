@@ -9,10 +9,9 @@ from sklearn.utils import Bunch
 from ..images import Frame
 from .clocks import time_in_name
 
-ENDINGS = frozenset(
-    f".{ending}"
-    for ending in "avif bmp gif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp".split()
-) | {".heic", ".heif"}  # Listed so that they are reported as unreadable, not passed over.
+# HEIC is listed so that such files are reported as unreadable, not passed over.
+_FORMATS = "avif bmp gif heic heif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp"
+ENDINGS = frozenset(f".{ending}" for ending in _FORMATS.split())
 SIDES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -58,7 +57,7 @@ def find_files(folder: str | os.PathLike, endings: frozenset[str] = ENDINGS) -> 
 
 
 def training_mask(sides: list[str]) -> np.ndarray:
-    """Which of "train", "val" and "test" are trained on: "val" is, unless nothing else is tested."""
+    """Which of "train", "val" and "test" are trained on: "val" is, unless there is no "test"."""
     return np.array(sides) != ("test" if "test" in sides else "val")
 
 

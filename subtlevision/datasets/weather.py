@@ -99,7 +99,7 @@ def _celsius(table: Table, camera: Camera) -> np.ndarray:
         raise ValueError(f"weather_unit must be C or F, not {camera.weather_unit!r}.")
     cells, units = table.text(column[0]), table.text(table.find("unit", "units"))
     suffixes = [re.search("[cf]?$", (a + b).lower()) for a, b in zip(cells, units)]
-    is_fahrenheit = [(suffix and suffix[0] or stated) == "f" for suffix in suffixes]
+    is_fahrenheit = [((suffix and suffix[0]) or stated) == "f" for suffix in suffixes]
     values = np.where(is_fahrenheit, (values - 32) / 1.8, values)
     if (values > 60).any():
         row = int(np.argmax(values > 60))

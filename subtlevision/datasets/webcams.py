@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from itertools import groupby
 
@@ -49,7 +50,7 @@ def load_sunrise_sunset(webcams: str | os.PathLike, tolerance: float = 30) -> Bu
     if not images:
         raise ValueError(
             f"{webcams}: no day has a frame within {tolerance} minutes of both sunrise and sunset. "
-            f"Check the time zones and longitudes, or raise the tolerance. {' '.join(dropped.notes())}"
+            f"Check zones and longitudes, or raise the tolerance. {' '.join(dropped.notes())}"
         )
     target = np.tile(["sunrise", "sunset"], len(images) // 2)
     return _bunch(images, target, list(cameras), dropped, [], unlabelled=unlabelled)
@@ -105,7 +106,10 @@ def load_temperature(
     if not images:
         details = " ".join(notes + dropped.notes())
         raise ValueError(f"No frame of {webcams} has a reading in {weather}. {details}")
-    return _bunch(images, np.array(target), cameras, dropped, notes)
+    # The split column holds out whole cameras, and here each camera has a model of its own.
+    return _bunch(
+        images, np.array(target), [replace(it, is_train=None) for it in cameras], dropped, notes
+    )
 
 
 def _clock_day(frame: Frame) -> date:
@@ -124,9 +128,9 @@ def _reading(readings: pd.DataFrame, frame: Frame, tolerance: float) -> dict[str
 def _same_day(
     frame: Frame, day: list[Frame], readings: pd.DataFrame, degrees: float, tolerance: float
 ) -> tuple[tuple[Frame, float], ...]:
-    """The frame nearest each of the three hours before and after, and how much warmer it was."""
+    """The frame nearest each of the two hours before and after, and how much warmer it was."""
     times, others = np.array([seconds(other) for other in day]), []
-    for hours in (-3, -2, -1, 1, 2, 3):
+    for hours in (-1, 1, -2, 2):
         for index in _within(times, seconds(frame) + timedelta(hours=hours).total_seconds(), 29)[
             :1
         ]:

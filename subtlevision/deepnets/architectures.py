@@ -95,7 +95,7 @@ def _mlp_convolution(
 
 
 def load_weights(module: nn.Module, path: str | os.PathLike) -> None:
-    """Fill a module from a safetensors or torch file. Weights that it has no use for are ignored."""
+    """Fill a module from a safetensors or torch file. Spare weights are ignored."""
     try:
         is_safetensors = Path(path).suffix == ".safetensors"
         saved = load_file(path) if is_safetensors else torch.load(path, "cpu", weights_only=True)

@@ -1,5 +1,6 @@
 """Estimators for part attributes: the Concept Sharing Network and its baselines."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
@@ -31,9 +32,11 @@ class _Attributes:
 @parameters
 class _AttributeNetwork(AttributeMixin, Network, _Attributes):
     backbone: Any = "resnext50"
-    epochs: int = 15
-    batch_size: int = 32
-    weight_decay: float = 1.0
+    epochs: int = 12
+    learning_rate: float = 1.5e-3
+    final_rate: float = 5e-5
+    weight_decay: float = 0.3
+    augment: str | None = "flip"
     positive_weight: str | None = None
 
     _usual_tops: ClassVar[tuple[str, ...]] = ("conv4", "tokens", "conv5_3")
@@ -61,6 +64,11 @@ class _AttributeNetwork(AttributeMixin, Network, _Attributes):
         power = {None: 0, "sqrt": 0.5, "balanced": 1}[self.positive_weight]
         self.positive_weights_ = np.maximum(negatives / np.maximum(positives, 1), 1) ** power
         return self._fit(frames, targets=labels)
+
+    def _augmentation(self) -> str | None:
+        """None where a mirror would make a label wrong."""
+        is_sided = re.search("left|right", repr(self.labelled_).lower().replace("bright", ""))
+        return None if is_sided else self.augment
 
     def _on_frozen_layer(self, frozen: str) -> None:
         """Any layer may be read, since the head alone is what is usually trained."""
@@ -129,7 +137,7 @@ class ConceptSharingNetwork(_AttributeNetwork):
 
     sharing: str = "both"
     soft: str | None = None
-    attention_rate: float = 1.0
+    attention_rate: float = 0.2
 
     def _make_head(self) -> ConceptHead:
         return ConceptHead(self.labelled_, self.sharing, self.soft, self.attention_rate)
@@ -186,6 +194,13 @@ class AttributeBaseline(_AttributeNetwork):
     def _make_head(self) -> AverageHead:
         check_choice("method", self.method, _BASELINES)
         return _BASELINES[self.method](self.labelled_)
+
+    def _top_candidates(self) -> tuple[str, ...]:
+        """Average pooling does best on the last layer; crops need a finer one."""
+        return ("conv5",) * (self.method in ("multitask", "cam")) + self._usual_tops
+
+    def _augmentation(self) -> str | None:
+        return None if self.method == "part-crops" else super()._augmentation()
 
     def _hints(self, frames: Sequence[Frame]) -> np.ndarray | None:
         if self.method != "part-crops":

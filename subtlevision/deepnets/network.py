@@ -89,6 +89,12 @@ class Network(TransformerMixin, ImageEstimator):
     def _draw(self, data: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray:
         return rng.permutation(len(data["targets"]))[:, None]
 
+    def _top_candidates(self) -> tuple[str, ...]:
+        return self._usual_tops
+
+    def _augmentation(self) -> str | None:
+        return self.augment
+
     def _hints(self, frames: Sequence[Frame]) -> np.ndarray | None:
         """What the head takes beside the image, one row for each frame."""
         return None
@@ -136,13 +142,16 @@ class Network(TransformerMixin, ImageEstimator):
         """The layer under the head, and the last frozen one."""
         top, frozen = self.top_layer, self.freeze_below
         if top == AUTO:
-            top = next(name for name in (*self._usual_tops, EMBEDDING) if name in backbone.layers)
+            top = next(
+                name for name in (*self._top_candidates(), EMBEDDING) if name in backbone.layers
+            )
         read = set(backbone.weight_names(None, str(self.layer))) if self._reads_backbone() else None
         if frozen == AUTO:
             stages = [name for name in backbone.layers if "_" not in name]
             lower = [it for it in stages if read and set(backbone.weight_names(None, it)) < read]
             frozen = top if read is None else next(reversed(lower), None)
-        backbone.weight_names(frozen, top) if frozen != top else None
+        if frozen != top:
+            backbone.weight_names(frozen, top)  # Fails unless the one lies under the other.
         if read is not None:
             if not read <= set(backbone.weight_names(None, top)):
                 raise ValueError(f"layer={self.layer!r} lies above top_layer={top!r}.")
@@ -195,11 +204,11 @@ class Network(TransformerMixin, ImageEstimator):
     def _reader(self, frames: list[Frame], seed: int) -> Callable[[np.ndarray, int], np.ndarray]:
         """Images' indices and the epoch, to pixels or to stored activations."""
         if self.frozen_ is None:
-            view = partial(_augmented, self.size, self.augment)
+            view = partial(_augmented, self.size, self._augmentation())
             return lambda indices, epoch: np.stack(
                 [view(frames[i], [seed, epoch, i]) for i in indices]
             )
-        mirrors = (False, True) if self.augment else (False,)
+        mirrors = (False, True) if self._augmentation() else (False,)
         stored = [self._tap(self.frozen_).activations(frames, mirror) for mirror in mirrors]
         return lambda indices, epoch: np.stack(
             [stored[(i + epoch) % len(stored)][i] for i in indices]

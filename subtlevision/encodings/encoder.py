@@ -167,7 +167,7 @@ class Encoder(TransformerMixin, ImageEstimator):
                 )
         elif self.extractor is not None and not hasattr(self.extractor, "extract"):
             raise ValueError(
-                f'extractor must have an extract method or be "precomputed", not {self.extractor!r}.'
+                f'extractor must have .extract or be "precomputed", not {self.extractor!r}.'
             )
 
     def _learn(self, extractor: Any, frames: list[Frame], seed: int) -> dict[str, Any]:

@@ -1,0 +1,179 @@
+"""Dense SIFT and the encodings: one thread, no store."""
+
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+from sklearn.datasets import load_sample_image
+
+from subtlevision import load_image
+from subtlevision.encodings import (
+    VLAD,
+    BagOfWords,
+    DenseSIFT,
+    FisherVector,
+    fisher_vector,
+    vlad_vector,
+    word_histogram,
+)
+
+from . import peers
+from .timing import Case
+
+scratch = tempfile.TemporaryDirectory()
+
+
+def photograph(arguments, width=640, height=480):
+    image = load_image(arguments.image) if arguments.image else load_sample_image("china.jpg")
+    return cv2.resize(
+        image, (width, height), interpolation=cv2.INTER_AREA if width < 640 else cv2.INTER_CUBIC
+    )
+
+
+def crops(count, width, height, seed=0):
+    """Different views of scikit-learn's two photographs."""
+    rng, images = (
+        np.random.default_rng(seed),
+        [load_sample_image(it) for it in ("china.jpg", "flower.jpg")],
+    )
+    corners = rng.integers(0, (120, 200), (count, 2))
+    views = (images[n % 2][y : y + 300, x : x + 420] for n, (y, x) in enumerate(corners))
+    return [cv2.resize(view, (width, height), interpolation=cv2.INTER_AREA) for view in views]
+
+
+def as_files(images, name):
+    paths = [str(Path(scratch.name, f"{name}{n}.jpg")) for n in range(len(images))]
+    for image, path in zip(images, paths):
+        Image.fromarray(image).save(path, quality=90)
+    return paths
+
+
+@cache
+def fitted(kind, n_words):
+    encoder = kind(n_words, samples_per_word=50 if n_words > 256 else 300).fit(crops(8, 640, 480))
+    encoder.transform(crops(1, 64, 64))
+    return encoder
+
+
+def sift(arguments):
+    photo, size = photograph(arguments), partial(photograph, arguments)
+    DenseSIFT(colour="rgb").extract(photo)
+    cases = {
+        "640x480": (photo, {}),
+        "64x64": (size(64, 64), {}),
+        "4000x480 panorama": (size(4000, 480), {}),
+        "12-megapixel JPEG": (as_files([size(4000, 3000)], "large")[0], {}),
+        "step 3, bin 4": (photo, {"step": 3, "bin_size": 4}),
+        "step 5, bin 6": (photo, {"step": 5, "bin_size": 6}),
+        "step 16, bin 12": (photo, {"step": 16, "bin_size": 12}),
+        "Gaussian window": (photo, {"window": "gaussian"}),
+        "RGB": (photo, {"colour": "rgb"}),
+    }
+    for name, (image, options) in cases.items():
+        ours, theirs = (
+            partial(DenseSIFT(**options).extract, image),
+            partial(peers.sift, image, **options),
+        )
+        yield Case(f"Dense SIFT, {name}", ours, {"VLFeat": theirs})
+
+
+def finishers(encoder):
+    """Each peer's function from points to the encoder's vector."""
+    if isinstance(encoder, FisherVector):
+        return peers.fishers(encoder.means_, encoder.variances_, encoder.weights_)
+    finish, words = peers.vlad if isinstance(encoder, VLAD) else peers.histogram, encoder.words_
+    return {
+        name: lambda points, search=search: finish(points, words, search(points))
+        for name, search in peers.searches(words).items()
+    }
+
+
+def points_of(encoder, image):
+    return peers.project(peers.sift(image), encoder.mean_, encoder.components_, encoder.whiten)
+
+
+def products(encoder, count, projected):
+    """The encoder's matrix products alone, in float32 BLAS."""
+    size, is_fisher = (
+        encoder.n_components + 2 * encoder.augment_xy,
+        isinstance(encoder, FisherVector),
+    )
+    shapes = [(size * (1 + is_fisher), encoder.n_words)] + [(128, encoder.n_components)] * projected
+    operands = [
+        (np.ones((1024, a), "f4"), np.ones((a, b), "f4"), np.ones((1024, b), "f4"))
+        for a, b in shapes
+    ]
+    return lambda: [
+        np.matmul(a, b, out=out) for a, b, out in operands for _ in range(round(count / 1024))
+    ]
+
+
+def encoding_case(name, encoder, images, floor=False):
+    def theirs(finish):
+        return [finish(points_of(encoder, image)) for image in images]
+
+    others = {peer: partial(theirs, finish) for peer, finish in finishers(encoder).items()}
+    least = products(encoder, len(points_of(encoder, images[0])), True) if floor else None
+    return Case(name, partial(encoder.transform, images), others, least)
+
+
+def encodings(arguments):
+    photo, fisher = [photograph(arguments)], fitted(FisherVector, 256)
+    for kind, sizes in (
+        (FisherVector, (256, 16, 1024)),
+        (VLAD, (256, 16)),
+        (BagOfWords, (4096, 256)),
+    ):
+        for words in sizes:
+            yield encoding_case(
+                f"Image to {kind.__name__}, {words} words", fitted(kind, words), photo, True
+            )
+    pyramid = FisherVector()
+    vars(pyramid).update(vars(fisher), layouts=("1x1", "3x1"))
+    pyramid.transform(photo)
+    yield Case(
+        "Image to FisherVector, pyramid",
+        partial(pyramid.transform, photo),
+        {"no pyramid": partial(fisher.transform, photo)},
+    )
+    large = as_files([photograph(arguments, 4000, 3000)], "large")
+    yield encoding_case("FisherVector, 12-megapixel JPEG", fisher, large)
+    yield encoding_case(
+        "FisherVector, 4000x480 panorama", fisher, [photograph(arguments, 4000, 480)]
+    )
+    for count in (1, 100, 10_000):
+        case = encoding_case(f"FisherVector, {count:,} of 64x64", fisher, crops(count, 64, 64))
+        yield case
+    for kind, words in ((VLAD, 256), (BagOfWords, 4096)):
+        for count in (1, 100):
+            yield encoding_case(
+                f"{kind.__name__}, {count} of 64x64", fitted(kind, words), crops(count, 64, 64)
+            )
+    two = FisherVector()
+    vars(two).update(vars(fisher), n_jobs=2)
+    yield Case(
+        "FisherVector, 20 images, two threads",
+        partial(two.transform, photo * 20),
+        {"one thread": partial(fisher.transform, photo * 20)},
+    )
+
+
+def functions(arguments):
+    fisher, vlad, bag = fitted(FisherVector, 256), fitted(VLAD, 256), fitted(BagOfWords, 4096)
+    for function, encoder, codebook in (
+        (fisher_vector, fisher, (fisher.means_, fisher.variances_, fisher.weights_)),
+        (vlad_vector, vlad, (vlad.words_,)),
+        (word_histogram, bag, (bag.words_,)),
+    ):
+        points = points_of(encoder, photograph(arguments))
+        others = {peer: partial(finish, points) for peer, finish in finishers(encoder).items()}
+        function(points[:9], *codebook)
+        yield Case(
+            f"`{function.__name__}`",
+            partial(function, points, *codebook),
+            others,
+            products(encoder, len(points), False),
+        )

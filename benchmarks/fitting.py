@@ -1,0 +1,110 @@
+"""Fitting codebooks and the linear heads: one thread."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+from cyvlfeat.gmm import gmm
+from libsvm.svmutil import svm_train
+from sklearn.metrics import pairwise_distances_argmin_min
+from sklearn.mixture import GaussianMixture
+from sklearn.svm import SVC, LinearSVC, NuSVR
+
+from subtlevision import LinearNuSVR, LinearSVM
+from subtlevision.encodings import VLAD, FisherVector
+from subtlevision.encodings.codebooks import fit_kmeans, fit_mixture
+from subtlevision.encodings.mixture import Mixture
+from subtlevision.encodings.products import as_rows
+
+from . import peers
+from .classical import crops, fitted, points_of
+from .timing import Case
+
+
+def sample(kind, count):
+    """Training points, and 20,000 held out."""
+    points = np.concatenate(
+        [points_of(fitted(kind, 256), image) for image in crops(8, 640, 480, 1)]
+    )
+    points = np.random.default_rng(0).permutation(points)
+    return points[:count], points[-20_000:]
+
+
+def judged(name, fits, quality, label):
+    """A case whose note gives the quality of what each contender fitted."""
+    results = {}
+    calls = {who: lambda who=who: results.update({who: fits[who]()}) for who in fits}
+    return Case(
+        name,
+        calls.pop("ours"),
+        calls,
+        note=lambda: (
+            f"{label}: " + ", ".join(f"{who} {quality(it):.4g}" for who, it in results.items())
+        ),
+    )
+
+
+def codebooks(arguments):
+    points, held_out = sample(FisherVector, 50_000)
+
+    def likelihood(model):
+        mixture = Mixture(*model)
+        return mixture.add(as_rows(held_out), np.zeros(len(held_out), int), mixture.zeros(1)) / len(
+            held_out
+        )
+
+    def with_scikit_learn():
+        model = GaussianMixture(256, covariance_type="diag", tol=2e-3, random_state=0).fit(points)
+        return model.means_, model.covariances_, model.weights_
+
+    fits = {
+        "ours": lambda: fit_mixture(as_rows(points), 80, 256),
+        "VLFeat": lambda: gmm(points, 256, init_mode="kmeans")[:3],
+        "scikit-learn": with_scikit_learn,
+    }
+    yield judged("GMM, 256 words, 50,000 points", fits, likelihood, "held-out log-likelihood")
+    points, held_out = sample(VLAD, 200_000)
+    for words, count, passes in ((256, 200_000, 25), (4096, 100_000, 15)):
+        fits = {
+            "ours": partial(fit_kmeans, as_rows(points[:count]), 102, words, max_iter=passes),
+            "faiss": partial(peers.kmeans, points[:count], words, passes),
+        }
+        name = f"k-means, {words} words, {count:,} points"
+        yield judged(
+            name,
+            fits,
+            lambda it: np.mean(pairwise_distances_argmin_min(held_out, it)[1] ** 2),
+            "held-out error",
+        )
+
+
+def heads(arguments):
+    warnings.simplefilter("ignore")
+    rng = np.random.default_rng(0)
+    X = rng.random((200, 100_352), np.float32)
+    y = 10 * X[:, :50].mean(axis=1) + rng.normal(size=200)
+    LinearSVM().fit(X[:9], y[:9] > np.median(y[:9]))
+    others = {
+        "libsvm-official": partial(svm_train, y, X, "-s 4 -t 0 -c 100 -n 0.5 -q"),
+        "scikit-learn": partial(NuSVR(kernel="linear", C=100).fit, X, y),
+    }
+    yield Case(
+        "`LinearNuSVR`, 200 x 100,352", partial(LinearNuSVR().fit, X, y), others, lambda: X @ X.T
+    )
+    for n, d, classes in ((600, 40_960, 15), (20_000, 128, 2)):
+        labels = rng.integers(classes, size=n)
+        rows = (rng.normal(size=(n, d)) + 0.1 * rng.normal(size=(classes, d))[labels]).astype(
+            "f4"
+        ) / d**0.5
+        others = {"LinearSVC": partial(LinearSVC(C=10, loss="hinge").fit, rows, labels)}
+        if n < d:
+            others["SVC on a Gram matrix"] = lambda X=rows, y=labels: SVC(
+                C=10, kernel="precomputed"
+            ).fit(X @ X.T, y)
+        floor = partial(np.matmul, rows, rows.T) if n < d else None
+        yield Case(
+            f"`LinearSVM`, {n:,} x {d:,}, {classes} classes",
+            partial(LinearSVM().fit, rows, labels),
+            others,
+            floor,
+        )

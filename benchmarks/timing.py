@@ -1,0 +1,71 @@
+"""How a case is measured."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import psutil
+
+_LONG = 1.0  # seconds: a call this long is timed once
+
+
+def peak_memory(function: Callable) -> tuple[float, float]:
+    """The seconds that a call takes, and how far it raises resident memory, in MB."""
+    process, done = psutil.Process(), threading.Event()
+    levels = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.005):
+            levels.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    seconds = _timed(function)
+    done.set()
+    watcher.join()
+    return seconds, (max(levels) - levels[0]) / 1e6
+
+
+def _timed(function: Callable) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def _shown(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+@dataclass
+class Case:
+    """Contenders take turns, and each keeps its best time. `note` reports on their results."""
+
+    name: str
+    ours: Callable
+    peers: dict[str, Callable] = field(default_factory=dict)
+    floor: Callable | None = None
+    note: Callable[[], str] | None = None
+
+    def row(self) -> str:
+        contenders = {
+            "ours": self.ours,
+            **self.peers,
+            **({"floor": self.floor} if self.floor else {}),
+        }
+        first, peak = peak_memory(self.ours)
+        best = {name: first if name == "ours" else _timed(it) for name, it in contenders.items()}
+        for _ in range(3):
+            for name, function in contenders.items():
+                if best[name] < _LONG:
+                    repeats = min(30, int(0.15 / best[name]) + 1)
+                    best[name] = min(best[name], *(_timed(function) for _ in range(repeats)))
+        peers = [
+            f"{name} {_shown(best[name])} (**{best[name] / best['ours']:.2f}x**)"
+            for name in self.peers
+        ]
+        peers += [self.note()] if self.note else []
+        floor = _shown(best["floor"]) if self.floor else ""
+        return (
+            f"| {self.name} | {_shown(best['ours'])} | {peak:.0f} | {'; '.join(peers)} | {floor} |"
+        )

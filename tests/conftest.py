@@ -1,0 +1,21 @@
+import pytest
+
+from subtlevision.datasets import simulate_webcams
+
+from .helpers import striped, write_images
+
+
+@pytest.fixture(scope="session")
+def cameras(tmp_path_factory):
+    """Three simulated webcams, the last for testing, and their weather. Do not change them."""
+    folder = tmp_path_factory.mktemp("cameras")
+    return simulate_webcams(folder, 3, 16, (64, 48), every=30, n_test_cameras=1, hours=(10, 11))
+
+
+@pytest.fixture
+def class_folders(tmp_path):
+    images = [striped(n % 2, n) for n in range(20)]
+    write_images(
+        tmp_path / "data", images, [f"{('rows', 'columns')[n % 2]}/{n}.png" for n in range(20)]
+    )
+    return tmp_path / "data"

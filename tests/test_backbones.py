@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+import timm
+import torch
+from safetensors.torch import save_file
+from torch import nn
+
+from subtlevision import FeatureStore, compare
+from subtlevision.deepnets import ConvDescriptors, DeepFeatures, WeightsUnavailableError
+from subtlevision.deepnets.runtime import choose_runtime
+from subtlevision.encodings import VLAD
+
+from .helpers import cosines, texture, tiny, tiny_network, two_classes
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*has random weights")
+
+
+def as_input(image, config=None):
+    config = config or {
+        "mean": timm.data.IMAGENET_DEFAULT_MEAN,
+        "std": timm.data.IMAGENET_DEFAULT_STD,
+    }
+    return (
+        torch.tensor((image / 255 - config["mean"]) / config["std"]).float().permute(2, 0, 1)[None]
+    )
+
+
+@torch.no_grad()
+def test_vgg_layers_equal_a_plain_float32_pass():
+    image = texture(224, 224)
+    torch.manual_seed(0)  # As random weights are drawn.
+    vgg = timm.create_model("vgg16", num_classes=0).eval()
+    pool4 = vgg.features[:24](as_input(image))
+    assert pool4.shape == (1, 512, 14, 14)
+    fc6 = vgg.pre_logits.fc1(vgg.features[24:](pool4)).relu()
+    for layer, expected in (("pool4", pool4), ("fc6", fc6)):
+        rows = DeepFeatures("vgg16", layer, weights="random").fit_transform([image])
+        assert cosines(rows, expected.flatten().numpy()) >= 0.999
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("name", ["test_resnet", "test_vit", "test_convnext", "test_efficientnet"])
+def test_timm_models_from_a_file_with_their_own_preprocessing(name, tmp_path):
+    model = timm.create_model(name, num_classes=0).eval()
+    for values in model.state_dict().values():
+        values += 0.1 * torch.rand(values.shape) if values.ndim == 1 else 0
+    save_file(model.state_dict(), tmp_path / "weights.safetensors")
+    image = texture(160, 160)
+    encoder = DeepFeatures(
+        name, size=160, weights=tmp_path / "weights.safetensors", precision="float32"
+    )
+    expected = model(as_input(image, model.pretrained_cfg)).numpy()
+    np.testing.assert_allclose(encoder.fit_transform([image]), expected, atol=1e-3)
+    with pytest.raises(ValueError, match="not for this backbone"):
+        encoder.set_params(backbone="test_byobnet").fit()
+
+
+@pytest.mark.parametrize(
+    ("name", "layer", "length"),
+    [("alexnet", "fc6", 4096), ("alexnet", "pool5", 9216), ("nin", "embedding", 1024)],
+)
+def test_the_other_named_backbones(name, layer, length):
+    assert DeepFeatures(name, layer, weights="random").fit_transform([texture()]).shape == (
+        1,
+        length,
+    )
+
+
+@torch.no_grad()
+def test_pooling_and_ten_crops():
+    image, network = texture(32, 32), tiny_network()
+    crops = [image[y : y + 28, x : x + 28] for y, x in ((0, 0), (0, 4), (4, 0), (4, 4), (2, 2))]
+    maps = network.low(torch.cat([as_input(it) for crop in crops for it in (crop, crop[:, ::-1])]))
+    for pooling, expected in ((None, maps), ("avg", maps.mean((2, 3))), ("max", maps.amax((2, 3)))):
+        rows = DeepFeatures(layer="low", pooling=pooling, views=10, **tiny(size=28)).fit_transform(
+            [image]
+        )
+        np.testing.assert_allclose(rows[0], expected.mean(0).flatten(), atol=1e-5)
+
+
+def test_missing_weights_say_how_to_supply_them_and_a_comparison_goes_on():
+    with pytest.raises(WeightsUnavailableError, match='weights="PATH"'):
+        DeepFeatures("nin").fit()
+    result = compare(["nin", "pixels"], *two_classes(), cv=2)
+    assert list(result.runs) == ["pixels"] and "Not run: nin" in str(result)
+
+
+def test_random_weights_are_marked_in_every_result():
+    result = compare(["nin"], *two_classes(8), cv=2, weights={"nin": "random"})
+    assert {*result.results.method, *result.predictions.method} == {"nin (random weights)"}
+    assert "nin (random weights)" in str(result)
+
+
+def test_modules_that_print_alike_share_no_rows(tmp_path):
+    class Scaled(nn.Module):
+        def __init__(self, factor):
+            super().__init__()
+            self.factor = factor
+
+        def forward(self, x):
+            return x.mean((2, 3)) * self.factor
+
+    once, twice = (
+        DeepFeatures(Scaled(n), store=tmp_path, size=8).fit_transform([texture()]) for n in (1, 2)
+    )
+    np.testing.assert_allclose(twice, 2 * once)
+
+
+def test_encodings_run_on_a_networks_positions(tmp_path):
+    extractor, images = ConvDescriptors(layer="high", **tiny()), two_classes(6)[0]
+    xy, descriptors = extractor.extract(texture(60, 120))
+    assert descriptors.shape == (36, 12) and xy[:2].tolist() == [[9.5, 4.5], [29.5, 4.5]]
+    assert VLAD(3, extractor, 5, store=tmp_path).fit_transform(images).shape == (6, 21)
+    assert FeatureStore(tmp_path).info()["entries"] == 7
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"layer": "pool9"}, "no layer 'pool9'.*low"), ({"backbone": "vgg61"}, "not a backbone")],
+)
+def test_unknown_names(options, message):
+    with pytest.raises(ValueError, match=message):
+        DeepFeatures(**tiny(**options)).fit()
+
+
+def test_a_missing_gpu_falls_back(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    assert choose_runtime("cuda:1").device.type == "cpu"

@@ -1,0 +1,71 @@
+import runpy
+import sys
+
+import pandas as pd
+import pytest
+
+from subtlevision.evaluation import engine
+
+from .helpers import ROOT, small_method
+
+
+@pytest.fixture
+def experiment(monkeypatch, capsys, tmp_path):
+    """Runs a script with small methods; gives its output and its predictions."""
+
+    def make_small(name, task, store, profile, **params):
+        return small_method(name, task, store).set_params(
+            **params | ({"epochs": 1} if "epochs" in params else {})
+        )
+
+    def run(script, *words):
+        monkeypatch.setattr(engine, "make_method", make_small)
+        monkeypatch.setattr(
+            sys,
+            "argv",
+            [script, *map(str, words), "--out", str(tmp_path), "--cache", str(tmp_path)],
+        )
+        with pytest.raises(SystemExit) as stopped:
+            runpy.run_path(str(ROOT / "experiments" / script), run_name="__main__")
+        out, err = capsys.readouterr()
+        assert stopped.value.code == 0, out + err
+        return out, pd.read_csv(tmp_path / "predictions.csv"), pd.read_csv(tmp_path / "split.csv")
+
+    return run
+
+
+def test_table_3_keeps_cameras_or_days_on_one_side(experiment, cameras):
+    out, predictions, split = experiment(
+        "table3.py", "--data", cameras[0], "--methods", "fv,sosnet,best-sunrise"
+    )
+    assert set(predictions.group) == {"camera002"}
+    assert not split[split.side == "train"].image.str.contains("camera002").any()
+    assert all(
+        it in out for it in ("sunrise", "mAcc", "same day and place", "best-sunrise (adapted)")
+    )
+    _, predictions, split = experiment(
+        "table3.py", "--data", cameras[0], "--methods", "pixels", "--task", "easy"
+    )
+    assert (
+        predictions.group.nunique() == 3
+        and split.groupby(split.image.str[:-11]).side.nunique().max() == 1
+    )
+
+
+def test_table_4_trains_on_the_first_year(experiment, cameras, tmp_path):
+    options = "--data", cameras[0], "--weather", cameras[1], "--methods", "calendar,pool4"
+    out, _, split = experiment("table4.py", *options)
+    assert (
+        (split.side == "test") == split.image.str.contains("/2021")
+    ).all() and "camera001" in out
+    assert "Where the signal is" in (tmp_path / "report.html").read_text()
+    _, predictions, split = experiment("table4.py", *options, "--split", "months")
+    assert len(predictions) == 2 * 48 and split.fold.nunique() == 5
+
+
+def test_the_csn_tables_say_that_they_are_simulated(experiment, tmp_path):
+    out, predictions, _ = experiment("csn_tables.py")
+    assert all(f"Table {number}" in out for number in range(2, 9)) and "Pointing" in out
+    assert predictions[predictions.method.str.startswith("zero-shot")].attribute.nunique() == 2
+    for name in ("predictions.csv", "results.csv", "report.html", "run.json"):
+        assert "simulated" in (tmp_path / name).read_text()

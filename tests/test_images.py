@@ -1,0 +1,98 @@
+import struct
+import zlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from subtlevision import Frame, ImageError, load_image
+from subtlevision.controls import Pixels
+
+from .helpers import texture, write_images
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.bmp", "a.tiff", "ünï 画像.PNG"])
+def test_lossless_files_give_their_pixels(tmp_path, name):
+    (path,) = write_images(tmp_path, [texture()], [name])
+    np.testing.assert_array_equal(load_image(path), texture())
+
+
+@pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, 1), (8, 3)])
+def test_exif_rotation_is_undone(tmp_path, orientation, turns):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(np.rot90(texture(), turns)).save(
+        tmp_path / "a.jpg", exif=exif, quality=98, subsampling=0
+    )
+    assert np.abs(load_image(tmp_path / "a.jpg") - texture().astype(int)).mean() < 3
+
+
+def test_sixteen_bit_grey_is_scaled_not_clipped(tmp_path):
+    Image.fromarray(np.array([[0, 257 * 100, 65535]], np.uint16)).save(tmp_path / "a.png")
+    assert load_image(tmp_path / "a.png")[0, :, 0].tolist() == [0, 100, 255]
+
+
+def test_alpha_is_laid_over_white():
+    assert load_image(np.array([[[0, 0, 0, 0], [0, 100, 255, 128]]], np.uint8)).tolist() == [
+        [[255, 255, 255], [127, 177, 255]]
+    ]
+
+
+@pytest.mark.parametrize(("mode", "name"), [("P", "a.png"), ("CMYK", "a.jpg"), ("CMYK", "a.tiff")])
+def test_palette_and_cmyk(tmp_path, mode, name):
+    Image.new("RGB", (16, 16), (204, 51, 0)).convert(mode).save(tmp_path / name)
+    np.testing.assert_allclose(load_image(tmp_path / name)[8, 8], (204, 51, 0), atol=3)
+
+
+def test_crop_then_shift():
+    moved = load_image(Frame(texture(), crop=(0, 10, None, None), shift=(2, 1)))
+    np.testing.assert_array_equal(moved[1:, 2:], texture()[10:-1, :-2])
+
+
+def test_every_container_gives_the_same_rows(tmp_path):
+    images = [texture(seed=n) for n in range(3)]
+    paths, encoder = write_images(tmp_path, images), Pixels(4).fit()
+    forms = [
+        paths,
+        np.array(paths),
+        pd.Series(paths, index=[7, 3, 5]),
+        np.stack(images),
+        np.stack(images) / 255,
+    ]
+    forms += [
+        [Image.fromarray(it) for it in images],
+        [Frame(it) for it in paths],
+        np.stack(images).astype("u2") * 257,
+    ]
+    for form in forms:
+        np.testing.assert_array_equal(encoder.transform(form), encoder.transform(images))
+
+
+def test_bad_files_are_named(tmp_path):
+    (whole,) = write_images(tmp_path, [texture(200, 200)], ["whole.jpg"])
+    (tmp_path / "cut.jpg").write_bytes((tmp_path / whole).read_bytes()[:2000])
+    (tmp_path / "text.jpg").write_text("not an image")
+    for name in ("cut.jpg", "text.jpg", "absent.jpg"):
+        with pytest.raises(ImageError, match=name):
+            load_image(tmp_path / name)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [13_000, 60_000])
+def test_a_huge_image_is_refused_by_its_header(tmp_path, side):
+    (path,) = write_images(tmp_path, [texture()], ["huge.png"])
+    data = bytearray((tmp_path / path).read_bytes())
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    (tmp_path / path).write_bytes(data)
+    with pytest.raises(ImageError, match="huge.png.*limit"):
+        load_image(path)
+
+
+@pytest.mark.parametrize(
+    "pixels", [np.full((4, 4), 255.0), np.full((4, 4), np.nan), np.ones((4, 4, 5), "u1")]
+)
+def test_bad_arrays_are_refused(pixels):
+    with pytest.raises(ImageError):
+        load_image(pixels)

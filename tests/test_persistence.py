@@ -1,0 +1,110 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import save_file
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from subtlevision import LinearSVM, load, persistence, save
+from subtlevision.datasets import (
+    load_sunrise_sunset,
+    load_temperature,
+    simulate_creatures,
+    with_landmarks,
+)
+from subtlevision.deepnets import DeepFeatures
+from subtlevision.evaluation.methods import ALIASES, METHODS
+
+from .helpers import DATA, python, small_method, tiny, two_classes
+
+PREDICT = """
+import pickle, sys, numpy as np
+from subtlevision import load
+for path, images, method, expected in pickle.load(open(sys.argv[1], "rb")):
+    np.testing.assert_array_equal(getattr(load(path), method)(images), expected, err_msg=path)
+"""
+
+
+@pytest.mark.filterwarnings("ignore:.*random weights", "ignore:.*no positives")
+def test_every_named_method_predicts_the_same_in_a_new_process(cameras, tmp_path):
+    sun, warmth, creatures = (
+        load_sunrise_sunset(cameras[0]),
+        load_temperature(*cameras),
+        simulate_creatures(12, 32),
+    )
+    tasks = {
+        "classify": (sun.images[:12], sun.target[:12]),
+        "regress": (warmth.images[:12], warmth.target[:12]),
+        "attributes": (with_landmarks(creatures.images, creatures.marks), creatures.labels),
+    }
+    checks = []
+    for name in METHODS.keys() - ALIASES.keys():
+        for task in METHODS[name].tasks:
+            (X, y), path = tasks[task], str(tmp_path / f"{name}-{task}")
+            model = small_method(name, task, tmp_path / "store", creatures.attributes).fit(X, y)
+            save(model, path)
+            method = next(
+                it for it in ("predict_proba", "decision_function", "predict") if hasattr(model, it)
+            )
+            checks.append((path, X, method, getattr(model, method)(X)))
+    (tmp_path / "checks").write_bytes(pickle.dumps(checks))
+    (tmp_path / "store").rename(tmp_path / "moved")
+    result = python(PREDICT, tmp_path / "checks")
+    assert result.returncode == 0, result.stderr
+    assert not (tmp_path / "store").exists()
+
+
+@pytest.mark.parametrize("name", ["fv", "sosnet-rand"])
+def test_version_1_files_open(name):
+    expected = json.loads((DATA / "version1.json").read_text())[name]
+    model, images = (
+        load(DATA / f"version1-{name}.model"),
+        np.load(DATA / "vlfeat.npz")["image"][None],
+    )
+    scores = model.rank(images) if hasattr(model, "rank") else model.decision_function(images)
+    np.testing.assert_allclose(scores, expected, atol=1e-2)
+    assert model.classes_.tolist() == ["columns", "rows"]
+
+
+def test_arrays_in_any_layout_survive(tmp_path):
+    model = LinearSVM(class_weight={0: 2}).fit(np.eye(3), [0, 1, 2])
+    model.coef_ = np.asfortranarray(np.arange(9.0).reshape(3, 3))
+    save(model, tmp_path / "model")
+    np.testing.assert_equal(vars(load(tmp_path / "model")), vars(model))
+
+
+def test_what_cannot_be_saved_is_named_and_the_old_file_stays(tmp_path):
+    (tmp_path / "model").write_text("old")
+    foreign = make_pipeline(StandardScaler(), LinearSVM()).fit(np.eye(2), [0, 1])
+    for model, message in (
+        (foreign, "StandardScaler"),
+        (DeepFeatures(**tiny()).fit(), "Sequential"),
+    ):
+        with pytest.raises(TypeError, match=message):
+            save(model, tmp_path / "model")
+    with pytest.raises(NotFittedError):
+        save(LinearSVM(), tmp_path / "model")
+    assert [it.read_text() for it in tmp_path.iterdir()] == ["old"]
+
+
+def test_damaged_newer_and_foreign_files(tmp_path):
+    path = tmp_path / "model"
+    save(small_method("fv").fit(*two_classes(6)), path)
+    data = path.read_bytes()
+    with safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    for damaged in (b"", data[:-9], data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], pickle.dumps(1)):
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match="model is damaged"):
+            load(path)
+    save_file({}, path, metadata | {"version": "2"})
+    with pytest.raises(ValueError, match="newer.*Upgrade"):
+        load(path)
+    other = json.dumps({"class": "Counter", "state": {}})
+    save_file({}, path, metadata | {"model": other, "checksum": persistence._checksum(other, {})})
+    with pytest.raises(ValueError, match="cannot load.*Counter"):
+        load(path)

@@ -1,0 +1,132 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+
+from subtlevision import FeatureStore, LinearSVM
+from subtlevision.encodings import VLAD, DenseSIFT, encoder
+from subtlevision.store import make_key
+
+from .helpers import ROOT, python, texture, two_classes, write_images
+
+SMALL = {"n_words": 4, "n_components": 6}
+ENCODE = """
+import os, signal, sys, numpy as np
+from subtlevision.encodings import VLAD, encoder
+store, out, last, *paths = sys.argv[1:]
+encode = encoder._encode
+def dying(*arguments):
+    if arguments[-1][-1].path == last:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return encode(*arguments)
+encoder._encode = dying
+np.save(out, VLAD(4, n_components=6, store=store, n_jobs=1).fit_transform(paths))
+"""
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """Counts of codebooks fitted and images encoded."""
+    counts, learn, aggregate = {"fits": 0, "rows": 0}, encoder.Encoder._learn, encoder.aggregate
+
+    def counting(name, function):
+        return lambda *arguments: counts.update({name: counts[name] + 1}) or function(*arguments)
+
+    monkeypatch.setattr(encoder.Encoder, "_learn", counting("fits", learn))
+    monkeypatch.setattr(encoder, "aggregate", counting("rows", aggregate))
+    return counts
+
+
+@pytest.fixture
+def paths(tmp_path):
+    return write_images(tmp_path, two_classes(12)[0])
+
+
+@pytest.fixture
+def model(tmp_path):
+    return VLAD(store=tmp_path / "store", n_jobs=1, **SMALL)
+
+
+def test_a_grid_encodes_once_per_fitted_encoder_and_a_second_run_not_at_all(paths, model, work):
+    for _ in range(2):
+        pipeline = Pipeline([("encode", model), ("svm", LinearSVM())])
+        GridSearchCV(pipeline, {"svm__C": [1, 10, 100]}, cv=2).fit(paths, np.arange(12) % 2)
+        assert work == {"fits": 3, "rows": 3 * 12}
+
+
+def test_content_is_the_key(paths, model, work, tmp_path):
+    rows = model.fit_transform(paths)
+    renamed = Path(paths[0]).rename(tmp_path / "renamed.png")
+    np.testing.assert_array_equal(model.set_params(n_jobs=2).transform([renamed]), rows[:1])
+    assert work["rows"] == 12
+    shutil.copyfile(paths[2], paths[1])
+    np.testing.assert_array_equal(model.transform(paths[1:2]), rows[2:3])
+
+
+def test_parameters_that_matter_miss(paths, model, work):
+    for change in ({}, {"random_state": 1}, {"extractor__step": 5}, {"layouts": ("2x1",)}):
+        model.set_params(**change).fit_transform(paths)
+    assert work == {"fits": 3, "rows": 48}
+
+
+def test_an_extractor_without_a_key_is_not_stored(paths, model):
+    class Own:
+        extract = staticmethod(lambda image: DenseSIFT().extract(image))
+
+    model.set_params(extractor=Own()).fit_transform(paths)
+    assert FeatureStore(model.store).info()["entries"] == 0
+
+
+def test_damaged_entries_are_computed_again(paths, model, work):
+    rows = model.fit_transform(paths)
+    for n, file in enumerate(model.store.rglob("output.pkl")):
+        data = file.read_bytes()
+        file.write_bytes(
+            [b"", data[: len(data) // 2], data[:-30] + bytes([data[-30] ^ 1]) + data[-29:]][n % 3]
+        )
+    np.testing.assert_array_equal(model.fit_transform(paths), rows)
+    assert work == {"fits": 2, "rows": 24}
+
+
+def test_work_goes_on_when_the_disk_is_full(paths, model, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: shutil._ntuple_diskusage(9, 9, 0))
+    with pytest.warns(UserWarning, match="nearly full"):
+        rows = model.fit_transform(paths)
+    np.testing.assert_array_equal(rows, VLAD(**SMALL).fit_transform(paths))
+    assert FeatureStore(model.store).info()["entries"] == 0
+
+
+def test_the_cap_holds_and_spares_other_files(tmp_path):
+    (tmp_path / "mine.txt").write_text("keep")
+    store = FeatureStore(tmp_path, max_bytes=500_000)
+    for n in range(60):
+        store.put(make_key("row", n), texture(100, 100, n))
+    assert 0 < store.info()["bytes"] <= 500_000
+    store.prune(0)
+    assert store.info()["entries"] == 0 and (tmp_path / "mine.txt").exists()
+
+
+def test_four_processes_share_a_cold_store(paths, model, tmp_path):
+    commands = [
+        [sys.executable, "-c", ENCODE, model.store, tmp_path / f"{n}.npy", "", *paths]
+        for n in range(4)
+    ]
+    assert [it.wait() for it in [subprocess.Popen(command, cwd=ROOT) for command in commands]] == [
+        0
+    ] * 4
+    for n in range(4):
+        np.testing.assert_array_equal(
+            np.load(tmp_path / f"{n}.npy"), VLAD(**SMALL).fit_transform(paths)
+        )
+
+
+def test_a_killed_run_resumes(paths, model, tmp_path, work):
+    assert python(ENCODE, model.store, tmp_path / "rows.npy", paths[-1], *paths).returncode == -9
+    rows = model.fit_transform(paths)
+    assert work == {"fits": 0, "rows": 4}
+    np.testing.assert_array_equal(rows, VLAD(**SMALL).fit_transform(paths))

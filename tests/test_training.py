@@ -1,0 +1,231 @@
+import pickle
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+
+from subtlevision import Frame
+from subtlevision.deepnets import (
+    DeepFeatures,
+    DivergenceError,
+    FineTunedClassifier,
+    SiameseNet,
+    SoSNetClassifier,
+    SoSNetRegressor,
+    contrastive_loss,
+)
+from subtlevision.deepnets.activations import Tap
+from subtlevision.deepnets.pairs import draw_pairs
+from subtlevision.deepnets.trainer import Trainer
+
+from .helpers import ROOT, tiny, two_classes
+
+IMAGES, LABELS = two_classes(18)
+FRAMES = [Frame(image, pair_id=n // 2) for n, image in enumerate(IMAGES)]
+
+
+def trained_whole(**more):
+    """Four pairs a batch leave one pair in the last, and so one worker of two without any."""
+    options = {
+        "freeze_below": None,
+        "epochs": 3,
+        "batch_size": 4,
+        "optimizer": "sgd",
+        "backbone_rate": 1,
+    }
+    return SoSNetClassifier(**tiny(**options | more))
+
+
+def test_equations_1_and_2_and_their_gradients():
+    values = torch.randn(
+        6, 3, dtype=torch.float64, generator=torch.Generator().manual_seed(0), requires_grad=True
+    )
+    rows, data = (
+        np.array([[1, 0], [3, 2], [5, 4]]),
+        {"targets": np.arange(6) % 2, "costs": np.ones(6)},
+    )
+    loss = SoSNetClassifier(pair_weight=0.7)._losses((values, None), rows, data).mean()
+    loss.backward()
+    outputs, onehot = values.detach().numpy(), np.eye(2)[[1, 1, 1, 0, 0, 0]]
+    p = np.exp(outputs[:, :2]) / np.exp(outputs[:, :2]).sum(axis=1, keepdims=True)
+    ranking = 1 / (1 + np.exp(outputs[:3, 2] - outputs[3:, 2]))
+    assert loss.item() == pytest.approx((-np.log(p[onehot == 1]).sum() + 0.7 * ranking.sum()) / 3)
+    slope = 0.7 * ranking * (1 - ranking)
+    np.testing.assert_allclose(values.grad, np.column_stack([p - onehot, np.r_[-slope, slope]]) / 3)
+
+
+def test_equation_3_and_its_gradient():
+    first = torch.tensor([[0.3, 0.4], [0.3, 0.4], [3.0, 4.0]], requires_grad=True)
+    losses = contrastive_loss(first, torch.zeros(3, 2), torch.tensor([True, False, False]))
+    losses.sum().backward()
+    np.testing.assert_allclose(losses.detach(), [0.25, 0.75, 0], atol=1e-6)
+    np.testing.assert_allclose(first.grad, [[0.6, 0.8], [-0.6, -0.8], [0, 0]], atol=1e-6)
+
+
+def test_the_regressors_loss_and_its_gradient():
+    values = torch.tensor([[0.5, 1.0], [0.0, 1.0]], requires_grad=True)
+    loss = SoSNetRegressor()._losses(
+        (values, None), np.array([[0, 1]]), {"targets": np.array([1.0, -1.0])}
+    )
+    loss.sum().backward()
+    assert loss.item() == pytest.approx(0.25 + 1 + 0.5)
+    np.testing.assert_allclose(values.grad, [[-1, -0.25], [2, 0.25]])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_pairs_stay_in_their_group_and_cover_every_image(seed):
+    rng = np.random.default_rng(seed)
+    targets, groups = rng.integers(2 + seed % 3 * 3, size=41), rng.integers(1 + seed, size=41)
+    higher, lower = draw_pairs(targets, groups, rng).T
+    assert (groups[higher] == groups[lower]).all() and {*higher, *lower} == set(range(41))
+    assert ((targets[higher] > targets[lower]) | (higher == lower)).all()
+
+
+@pytest.mark.parametrize("pairing", ["selective", "random"])
+@pytest.mark.parametrize("pair_loss", ["ranking", "contrastive", None])
+def test_every_pairing_and_loss_learns(pairing, pair_loss):
+    names = np.array(["dawn", "dusk"])[LABELS]
+    model = SoSNetClassifier(**tiny(pairing=pairing, pair_loss=pair_loss)).fit(
+        FRAMES[:12], names[:12]
+    )
+    assert model.score(IMAGES[12:], names[12:]) == 1 and model.history_[-1] < model.history_[0]
+    ranks = model.rank(IMAGES[12:])
+    assert ranks[1::2].min() > ranks[::2].max()
+    np.testing.assert_allclose(model.predict_proba(IMAGES).sum(axis=1), 1)
+
+
+def test_the_regressor_learns_and_ranks():
+    images, y = [np.full((24, 24, 3), 10 * n, np.uint8) for n in range(24)], 50.0 + np.arange(24)
+    model = SoSNetRegressor(**tiny(epochs=40, batch_size=4)).fit(images[::2], y[::2])
+    assert model.score(images[1::2], y[1::2]) > 0.9
+    assert np.corrcoef(model.rank(images), y)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("kind", [FineTunedClassifier, SiameseNet])
+def test_three_classes(kind):
+    y = np.arange(18) % 3
+    images = [
+        image // 4 + np.uint8(150) * (np.arange(3) == label) for image, label in zip(IMAGES, y)
+    ]
+    assert kind(**tiny(epochs=30)).fit(images[:12], y[:12]).score(images[12:], y[12:]) == 1
+
+
+@pytest.mark.parametrize("kind", [FineTunedClassifier, SiameseNet, SoSNetClassifier])
+def test_class_weights_and_calibration(kind):
+    same = [Frame(IMAGES[0], pair_id=0)] * 8
+    for favoured in (0, 1):
+        model = kind(**tiny(class_weight={favoured: 20, 1 - favoured: 1}))
+        assert model.fit(same, LABELS[:8]).predict(same[:1]) == favoured
+    assert (
+        CalibratedClassifierCV(kind(**tiny()), cv=2).fit(FRAMES, LABELS).score(FRAMES, LABELS) == 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "X", "y", "message"),
+    [
+        ({}, IMAGES, LABELS, "needs each image's pair_id"),
+        ({}, FRAMES, np.arange(18) // 2 % 2, "no pairs"),
+        ({}, FRAMES, np.arange(18) % 3, "two classes"),
+        ({"layer": "low", "freeze_below": "high"}, FRAMES, LABELS, "would not be trained"),
+        ({"top_layer": "low", "freeze_below": "high"}, FRAMES, LABELS, "does not lie under"),
+    ],
+)
+def test_mistakes_are_explained(options, X, y, message):
+    with pytest.raises(ValueError, match=message):
+        SoSNetClassifier(**tiny(**options)).fit(X, y)
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(DivergenceError, match="Lower learning_rate"):
+        trained_whole(learning_rate=1e4, final_rate=1e4).fit(FRAMES, LABELS)
+
+
+def test_the_frozen_part_runs_once_per_image_and_stays_as_it_was(tmp_path, monkeypatch):
+    passes, run = [], Tap.run
+    monkeypatch.setattr(
+        Tap,
+        "run",
+        lambda tap, frames, *more: (
+            passes.extend([tap.layer] * len(frames)) or run(tap, frames, *more)
+        ),
+    )
+    for seed in (0, 1):
+        model = SoSNetClassifier(**tiny(freeze_below="low", store=tmp_path, random_state=seed)).fit(
+            FRAMES, LABELS
+        )
+        model.predict(FRAMES)
+    assert passes.count("low") == len(FRAMES)
+    before = model.backbone.state_dict()
+    changed = [
+        name
+        for name, it in model.backbone_.arrays.items()
+        if (it != before[name[4:]].numpy()).any()
+    ]
+    assert changed == ["net.high.0.weight", "net.high.0.bias"]
+
+
+def test_stored_features_are_never_served_for_other_weights(tmp_path):
+    seen = [DeepFeatures(layer="high", store=tmp_path, **tiny()).fit_transform(IMAGES)]
+    for labels in (LABELS, 1 - LABELS):
+        model = SoSNetClassifier(
+            **tiny(layer="high", freeze_below="low", backbone_rate=1, epochs=2)
+        )
+        stored = clone(model).set_params(store=tmp_path).fit(FRAMES, labels).transform(IMAGES)
+        np.testing.assert_allclose(stored, model.fit(FRAMES, labels).transform(IMAGES), atol=1e-6)
+        assert all(np.abs(stored - other).max() > 1e-3 for other in seen)
+        seen.append(stored)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_a_stopped_run_resumes_from_its_last_epoch(tmp_path, monkeypatch, optimizer):
+    whole, epochs, epoch = (
+        trained_whole(optimizer=optimizer).fit(FRAMES, LABELS),
+        [],
+        Trainer._epoch,
+    )
+
+    def interrupted_once(trainer, model, examples, number, *more):
+        epochs.append(number)
+        if epochs == [0, 1, 2]:
+            raise KeyboardInterrupt
+        return epoch(trainer, model, examples, number, *more)
+
+    monkeypatch.setattr(Trainer, "_epoch", interrupted_once)
+    model = trained_whole(optimizer=optimizer, store=tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(FRAMES, LABELS)
+    model.fit(FRAMES, LABELS).fit(FRAMES, LABELS)
+    assert epochs == [0, 1, 2, 2]
+    np.testing.assert_allclose(model.rank(IMAGES), whole.rank(IMAGES), atol=1e-6)
+
+
+def test_two_workers_under_torchrun_equal_one(tmp_path):
+    (tmp_path / "fit.py").write_text(
+        "import os, pickle, sys\n"
+        f"sys.path.insert(0, {str(ROOT)!r})\n"
+        "from tests.test_training import FRAMES, LABELS, trained_whole\n"
+        "model = trained_whole(store='store', device='cpu').fit(FRAMES, LABELS)\n"
+        "pickle.dump(model.set_params(store=None), open(os.environ['RANK'], 'wb'))\n"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
+    command = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        *address,
+        "fit.py",
+    ]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
+    alone = trained_whole(device="cpu").fit(FRAMES, LABELS)
+    for rank in "01":
+        model = pickle.loads((tmp_path / rank).read_bytes())
+        np.testing.assert_allclose(model.history_, alone.history_, rtol=1e-4)
+        np.testing.assert_allclose(model.rank(IMAGES), alone.rank(IMAGES), atol=2e-3)
