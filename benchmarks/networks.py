@@ -102,7 +102,8 @@ def training(arguments):
             return "simulated images"
         plain = plain_pass(models["plain"], images[test])[:, :2].argmax(1).numpy()
         ours = models["ours"].score(images[test], data.target[test])
-        return f"accuracy on {len(test)} frames of other days: ours {100 * ours:.1f}%, plain {100 * np.mean(plain == test % 2):.1f}%"
+        theirs = np.mean(plain == test % 2)
+        return f"accuracy on {len(test)} other frames: ours {ours:.1%}, plain {theirs:.1%}"
 
     yield Case(
         f"SoSNet `quick`, {len(train)} frames, {arguments.epochs} epochs",

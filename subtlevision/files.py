@@ -21,7 +21,10 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
+        temporary.touch()
+        mode = temporary.stat().st_mode  # safetensors would leave a file that only its owner reads.
         yield temporary
+        temporary.chmod(mode)
         with open(temporary, "r+b") as file:
             os.fsync(file.fileno())
         temporary.replace(path)

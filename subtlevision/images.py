@@ -55,7 +55,7 @@ class Frame:
     def __post_init__(self) -> None:
         if isinstance(self.source, Frame):
             raise TypeError("A Frame cannot wrap a Frame: use frame.with_(...) to add context.")
-        if self.crop is not None and np.shape(self.crop) != (4,):
+        if self.crop is not None and np.asarray(self.crop).shape != (4,):
             raise ValueError(f"crop must be (left, top, right, bottom), not {self.crop!r}.")
         if self.previous is not None and not isinstance(self.previous, list | tuple):
             object.__setattr__(self, "previous", (self.previous,))

@@ -1,6 +1,5 @@
 """Ridge regression whose penalty is chosen on the training rows, in closed form."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,7 +20,7 @@ class Solution(NamedTuple):
     held_out: np.ndarray  # (rows, targets): each row's prediction when its block is left out
 
 
-def solve_ridge(X: np.ndarray, Y: np.ndarray, blocks: Sequence[Any] | None = None) -> Solution:
+def solve_ridge(X: np.ndarray, Y: np.ndarray, blocks: np.ndarray | None = None) -> Solution:
     """For each column of Y, the ridge that best predicts each block, or row, from the others."""
     n, mean, centred = len(X), X.mean(axis=0, dtype=float), Y - Y.mean(axis=0)
     if n <= X.shape[1]:

@@ -14,7 +14,7 @@ def cub(tmp_path):
         "images.txt": "1 a/1.jpg\n2 a/2.jpg\n",
         "train_test_split.txt": "1 1\n2 0\n",
         "../attributes.txt": "1 has_bill_shape::cone\n2 has_wing_color::red\n",
-        "attributes/image_attribute_labels.txt": "1 1 1 4 2.5\n1 2 0 1 3.1\n2 1 0 3 0 1.5\n2 2 1 2 9\n",
+        "attributes/image_attribute_labels.txt": "1 1 1 4 2\n1 2 0 1 3\n2 1 0 3 0 1\n2 2 1 2 9\n",
         "parts/parts.txt": "1 beak\n2 left wing\n",
         "parts/part_locs.txt": "1 1 20 20 1\n1 2 0 0 0\n",
     }

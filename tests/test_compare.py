@@ -47,6 +47,12 @@ def test_groups_pairs_and_copies_stay_whole(seed):
     assert sorted(split.tested) == list(range(46))
 
 
+def test_a_copy_in_another_of_two_groups_is_not_trained_on():
+    images = [texture(120, 160, n) for n in range(11)] + [resaved(texture(120, 160), (110, 80))]
+    split = split_of(images, np.arange(12) % 2, np.arange(12) // 6)
+    assert is_whole([*range(11), 0], split) and len(split.tested) == 12
+
+
 def test_timed_images_are_split_in_blocks_of_time():
     days = [datetime(2020, 1, 1) + timedelta(days=5 * n) for n in range(80)]
     frames = [Frame(texture(seed=n), time=day) for n, day in enumerate(days)]

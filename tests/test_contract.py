@@ -102,7 +102,13 @@ def test_one_grid_swaps_encoders_on_paths_frames_and_ragged_arrays(tmp_path):
     paths, ragged = write_images(tmp_path, IMAGES), np.empty(12, object)
     ragged[:] = IMAGES
     sosnet = deepnets.SoSNetClassifier(**tiny(pairing="random"))
-    grid = {"encode": [encodings.FisherVector(**SMALL), deepnets.DeepFeatures(**tiny()), sosnet]}
+    grid = {
+        "encode": [
+            encodings.FisherVector(1, n_components=30),
+            deepnets.DeepFeatures(**tiny()),
+            sosnet,
+        ]
+    }
     for X in (paths, IMAGES, ragged, in_context(paths)):
         model = Pipeline([("encode", "passthrough"), ("svm", LinearSVM())])
         search = GridSearchCV(model, grid, cv=2, n_jobs=2, error_score="raise").fit(X, LABELS)

@@ -12,8 +12,10 @@ CLEAN = "image,label,time\na/1.png,1.5,2020-01-31 14:30\na/2.png,-2.25,2020-02-0
 SAVED = [
     "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "Image;LABEL;Time\na/1.png;1,5;31.01.2020 14:30\na/2.png;-2,25;01.02.2020 09:00",
-    "My photos\n\n image \t label \t time \na\\1.png\t1.5\t1/31/2020 2:30 PM\n\t\t\nA\\2.PNG\t−2.25\t2/1/20 9:00 AM\n",
-    'sep=,\nFile Name,Label,Date,Time,\nC:\\pics\\a\\1.png,"1,5",31 Jan 2020,14:30,\na/2.png,"-2,25","Feb 1, 2020",9:00,\n',
+    "My photos\n\n image \t label \t time \na\\1.png\t1.5\t1/31/2020 2:30 PM\n\t\t\n"
+    "A\\2.PNG\t−2.25\t2/1/20 9:00 AM\n",
+    'sep=,\nFile Name,Label,Date,Time,\nC:\\pics\\a\\1.png,"1,5",31 Jan 2020,14:30,\n'
+    'a/2.png,"-2,25","Feb 1, 2020",9:00,\n',
     "image|label|time\na/1.png|1.5|43861.6041667\na/2.png|-2.25e0|2020/02/01 09:00\n",
 ]
 

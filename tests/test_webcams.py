@@ -92,7 +92,8 @@ def test_time_from_exif(tmp_path):
         "time,temperature\n2020-01-15T19:00Z,5\n2020-07-15 13:00 UTC-05:00,20\n",
         "Time (UTC),Temp (°F)\n2020-01-15 19:00,41\n2020-07-15 18:00,68\n",
         "date;time;temperature\n15.01.2020;11:00;41 °F\n15.07.2020;11:00;20,0 °C\n",
-        "time,temperature\n2020-01-15 11:00,M\n2020-01-15 11:20,5\n2020-07-15 11:00,-9999\n2020-07-15 11:05,\n2020-07-15 10:40,20\n",
+        "time,temperature\n2020-01-15 11:00,M\n2020-01-15 11:20,5\n"
+        "2020-07-15 11:00,-9999\n2020-07-15 11:05,\n2020-07-15 10:40,20\n",
     ],
 )
 def test_readings_meet_the_right_hour(tmp_path, readings):

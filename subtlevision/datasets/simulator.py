@@ -91,7 +91,7 @@ class _Scene:
         roofs = rng.uniform(0.35, 0.65, 12)[np.arange(width) * 12 // width]
         self.is_sky = rows < roofs[:, None]
         self.glow = np.exp(-((rows - 0.5) ** 2) / 0.05)
-        self.plants = (_clouds(rng, width, height, 6) > 0) * np.float32([-0.4, 1, -0.5])
+        self.plants = (_clouds(rng, width, height, 6) > 0) * np.array([-0.4, 1, -0.5], "f4")
         texture = sum(_clouds(rng, width, height, cells) for cells in (8, 24, 60))
         self.ground = 90 + 14 * texture + rng.normal(0, 8, 3).astype(np.float32)
         self.cast = rng.normal(1, 0.04, 3).astype(np.float32)
@@ -101,7 +101,7 @@ class _Scene:
     ) -> np.ndarray:
         """`evening` is -1 at sunrise, 1 at sunset and 0 by day."""
         warmth = abs(evening) * (45 + 12 * evening + rng.normal(0, 8))
-        sky = np.float32([130, 160, 205]) + self.glow * np.float32([warmth, 0, -warmth])
+        sky = np.array([130, 160, 205], "f4") + self.glow * np.array([warmth, 0, -warmth], "f4")
         sky = sky + np.float32(5 + 15 * cloud) * _clouds(rng, *self.size, 7)
         ground = self.ground + self.plants * np.float32(1.5 * degrees)
         pixels = np.where(self.is_sky, sky, ground) * self.cast

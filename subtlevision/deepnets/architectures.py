@@ -1,6 +1,8 @@
 """Networks by name: their modules, their weights and the names of their layers."""
 
 import os
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +32,8 @@ def build(name: str, size: int, pretrained: bool) -> nn.Module:
     if name == "alexnet":
         from torchvision.models import alexnet
 
-        model = alexnet(weights="DEFAULT" if pretrained else None, progress=False)
+        with redirect_stdout(sys.stderr):  # It announces the download.
+            model = alexnet(weights="DEFAULT" if pretrained else None, progress=False)
         model.classifier[6] = nn.Identity()
         return model
     import timm
@@ -39,6 +42,8 @@ def build(name: str, size: int, pretrained: bool) -> nn.Module:
     if timm.get_pretrained_cfg_value(TIMM_NAMES.get(name, name), "fixed_input_size"):
         options["img_size"] = size
     model = timm.create_model(TIMM_NAMES.get(name, name), **options)
+    if getattr(model, "dynamic_img_size", False):  # Such a model cannot be traced.
+        model = timm.create_model(TIMM_NAMES.get(name, name), dynamic_img_size=False, **options)
     if isinstance(model, timm.models.VGG):
         model.pre_logits = _DenseLayers(model.pre_logits)
     return model
@@ -98,7 +103,9 @@ def load_weights(module: nn.Module, path: str | os.PathLike) -> None:
     """Fill a module from a safetensors or torch file. Spare weights are ignored."""
     try:
         is_safetensors = Path(path).suffix == ".safetensors"
-        saved = load_file(path) if is_safetensors else torch.load(path, "cpu", weights_only=True)
+        saved: Any = (
+            load_file(path) if is_safetensors else torch.load(path, "cpu", weights_only=True)
+        )
     except Exception as error:  # Both readers raise many types.
         raise ValueError(f"{path}: cannot be read as weights ({error!s:.80}).") from None
     saved = saved.get("state_dict", saved)

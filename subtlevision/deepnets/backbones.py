@@ -148,9 +148,9 @@ def load_backbone(backbone: Any, weights: str | os.PathLike | None, size: int) -
     if weights not in (None, RANDOM) and not os.path.isfile(weights or ""):
         raise FileNotFoundError(f"{weights}: no such file of weights.")
     if isinstance(backbone, str):
-        from_file = weights is not None and weights != RANDOM
-        stamp = os.stat(weights).st_ctime_ns if from_file and weights else 0
-        return _load_named(backbone, weights and os.fspath(weights), size, stamp)
+        source = None if weights is None else str(weights)
+        stamp = 0 if source in (None, RANDOM) else os.stat(str(source)).st_ctime_ns
+        return _load_named(backbone, source, size, stamp)
     if not isinstance(backbone, nn.Module):
         raise ValueError(f"backbone must be a name or a torch module, not {backbone!r:.60}.")
     module = copy.deepcopy(backbone).cpu().float().eval()

@@ -24,9 +24,10 @@ class Head(nn.Module):
     def start(
         self, batches: Iterable[Tensor], standardise: bool, data: dict, generator: torch.Generator
     ) -> None:
-        moments = [(len(it), it.mean(0), it.square().mean(0)) for it in map(self._rows, batches)]
-        count = sum(size for size, _, _ in moments)
-        mean, square = (sum(it[0] * it[k].cpu() for it in moments) / count for k in (1, 2))
+        rows = map(self._rows, batches)
+        sums = [torch.stack([torch.ones_like(it), it, it.square()]).sum(1).cpu() for it in rows]
+        count, mean, square = torch.stack(sums).sum(0)
+        mean, square = mean / count, square / count
         variance = (square - mean**2).clamp(min=0)
         # The floor keeps a nearly dead unit from being blown up.
         floor = variance.mean() + 1e-4 * square.mean() + 1e-12

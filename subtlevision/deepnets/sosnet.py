@@ -56,7 +56,8 @@ class _Paired(Network):
             second = second + self.pair_weight * ranking_loss(*values[:, -1].chunk(2))
         elif self.pair_loss == "contrastive":
             same = features.new_tensor(np.equal(*data["targets"][rows.T]))
-            second = second + self.pair_weight * contrastive_loss(*features.chunk(2), same)
+            left, right = features.chunk(2)
+            second = second + self.pair_weight * contrastive_loss(left, right, same)
         return first + second * second.new_tensor(rows[:, 0] != rows[:, 1])
 
     def rank(self, X: Any) -> np.ndarray:

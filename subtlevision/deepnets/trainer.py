@@ -49,6 +49,10 @@ class Trainer:
             for name, parameter in model.named_parameters():
                 parameter.data.copy_(torch.from_numpy(state["weights"][name]))
             self.optimizer.load_state_dict(_convert(state["optimizer"], np.ndarray, torch.tensor))
+            for parameter, moments in self.optimizer.state.items():
+                # Fused optimizers take it that moments are laid out as their parameter is.
+                for name in moments.keys() - {"step"}:
+                    moments[name] = torch.empty_like(parameter).copy_(moments[name])
         shared = model
         if workers > 1:
             shared = nn.parallel.DistributedDataParallel(model, find_unused_parameters=True)
@@ -106,9 +110,7 @@ def join_workers(runtime: Runtime) -> tuple[int, int]:
         return 0, 1
     if not distributed.is_initialized():
         distributed.init_process_group(runtime.claim())
-        atexit.register(
-            lambda: distributed.is_initialized() and distributed.destroy_process_group()
-        )
+        atexit.register(distributed.destroy_process_group)
     return distributed.get_rank(), distributed.get_world_size()
 
 

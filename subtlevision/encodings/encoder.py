@@ -127,7 +127,7 @@ class Encoder(TransformerMixin, ImageEstimator):
             sorted(keys),
         )
         learn = partial(self._learn, extractor, [frames[index] for index in order], seed)
-        vars(self).update(as_store(self.store).fetch(key, learn), extractor_=extractor)
+        self.__dict__.update(as_store(self.store).fetch(key, learn), extractor_=extractor)
         return self
 
     def transform(self, X: Any, allocate: Any = np.empty) -> np.ndarray:

@@ -27,7 +27,7 @@ def pack(matrix: np.ndarray, bias: np.ndarray, padding: float = 0.0) -> Affine:
     """Lay out a map whose spare columns come out as `padding`."""
     inputs, columns = matrix.shape
     wide = np.pad(matrix, ((0, 0), (0, padded(columns, PANEL) - columns)))
-    dtype = np.int32 if matrix.dtype == np.int32 else np.float32
+    dtype = matrix.dtype if matrix.dtype.kind in "iu" else np.float32
     panels = aligned((wide.shape[1] // PANEL, inputs, PANEL), dtype)
     panels[:] = wide.reshape(inputs, -1, PANEL).swapaxes(0, 1)
     spare = padded(columns) - columns

@@ -275,9 +275,10 @@ def lowest_lane(_: Any, bits: Any) -> Any:
 
 @_typed
 def add_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
-    """Add to each int32 lane the dot product of the SMALL_INTs packed in `a`'s lane and in `b`.
+    """Add to each int32 lane the dot product of the integers packed in `a`'s lane and in `b`.
 
-    Those of `a` must not be negative.
+    Lanes of uint32 hold two int16. Lanes of int32 hold SMALL_INTs, and those of `a` must not be
+    negative.
     """
 
     def bytewise(builder: Any, sums: Any, a: Any, b: Any) -> Any:
@@ -293,4 +294,5 @@ def add_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
         even, odd = (_shuffle(builder, range(first, count, 2), products) for first in (0, 1))
         return builder.add(sums, builder.add(even, odd))
 
-    return _lanewise(bytewise if SMALL_INT is np.int8 else pairwise, sums, a, b)
+    is_bytes = SMALL_INT is np.int8 and a.dtype == types.int32
+    return _lanewise(bytewise if is_bytes else pairwise, sums, a, b)

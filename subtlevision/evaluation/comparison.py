@@ -132,7 +132,8 @@ class Comparison:
         names = self.problem.names[self.split.tested]
         groups = np.full(len(names), OVERALL) if tested.groups is None else tested.groups
         for seed, output in enumerate(self.runs[label].predictions):
-            cells, extra = (np.arange(len(names)),), {}
+            cells: tuple[np.ndarray, ...] = (np.arange(len(names)),)
+            extra: dict[str, Any] = {}
             if tested.task == "attributes":
                 cells = np.nonzero(~np.isnan(output))
                 extra = {"attribute": np.array(tested.attribute_names, object)[cells[-1]]}

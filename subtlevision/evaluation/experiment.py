@@ -45,7 +45,7 @@ def check_writable(folder: str | os.PathLike) -> None:
     """Fail before long work, not after it."""
     try:
         os.makedirs(folder, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        tempfile.TemporaryFile(dir=str(folder)).close()
     except OSError as error:
         raise OSError(f"Cannot write to {folder}: {error.strerror}.") from None
 

@@ -46,7 +46,7 @@ def _deepnets() -> Any:
 
 
 def _with_head(order: Order, encoder: Any, scale: bool = False) -> Pipeline:
-    heads = {
+    heads: dict[str, list[Any]] = {
         "classify": [("svm", LinearSVM())],
         "regress": [("scale", temperature.RangeScaler())] * scale + [("svr", LinearNuSVR())],
         "attributes": [("ridge", AttributeRidge())],

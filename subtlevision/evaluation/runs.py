@@ -69,8 +69,8 @@ def run_method(
                 run.seconds += fitting + time.perf_counter() - start
                 run.weights |= set(weight_origins(model))
         for suffix, run in runs.items():
-            predictions, ranks = zip(*outputs[suffix])
-            run.predictions.append(np.concatenate(predictions))
+            by_fold, ranks = zip(*outputs[suffix])
+            run.predictions.append(np.concatenate(by_fold))
             run.ranks.append(None if ranks[0] is None else np.concatenate(ranks))
     return runs
 

@@ -71,7 +71,7 @@ class Scorer:
                 }
             if ranks is not None:
                 overall |= dict(self._pairs(ranks))
-        for name, rows in {**self.members, OVERALL: slice(None)}.items():
+        for name, rows in {**self.members, OVERALL: list(range(len(predictions)))}.items():
             if len(np.unique(self.blocks[rows])) < 2:  # One block says nothing of the spread.
                 for draws in groups.get(name, overall).values():
                     draws[1:] = np.nan

@@ -73,7 +73,7 @@ def _pairs(problem: Problem) -> np.ndarray:
 
 def _periods(problem: Problem) -> np.ndarray:
     """Blocks of time; images without a time stand alone."""
-    periods = -1 - np.arange(len(problem.frames))
+    periods: Any = -1 - np.arange(len(problem.frames))
     timed = np.flatnonzero([frame.time is not None for frame in problem.frames])
     if len({problem.frames[row].time for row in timed}) < 2:
         return periods
@@ -86,6 +86,15 @@ def _periods(problem: Problem) -> np.ndarray:
                 runs = time_blocks([problem.frames[row] for row in rows], FOLDS)
                 periods[rows] = periods.max() + 1 + runs
     return periods
+
+
+def _copies(seen: Survey) -> np.ndarray:
+    """Frames of a fixed camera can all pass for copies; then only closer ones count."""
+    for strictness in _STRICTNESS:
+        copies = find_copies(seen.thumbnails, strictness)
+        if np.bincount(copies).max() <= max(0.1 * len(copies), 5):
+            break
+    return copies
 
 
 def resampling_blocks(problem: Problem, tested: np.ndarray, *more: np.ndarray) -> np.ndarray:
@@ -107,16 +116,10 @@ def honest_split(problem: Problem, seen: Survey, n_folds: int | None = None) -> 
         problem.groups is not None and len(set(problem.groups)) > 1 and not problem.is_by_scene
     )
     pairs, periods = _pairs(problem), _periods(problem)
-    kept = join(pairs, problem.groups if has_groups else periods)
-    # Frames of a fixed camera can all pass for copies; then only closer ones count.
-    for strictness in _STRICTNESS:
-        copies = find_copies(seen.thumbnails, strictness)
-        blocks = join(kept, copies)
-        if (
-            np.bincount(blocks).max() <= np.bincount(kept).max() + max(0.2 * len(kept), 4)
-            and blocks.max()
-        ):
-            break
+    kept = join(pairs, problem.groups if problem.groups is not None and has_groups else periods)
+    blocks = join(kept, copies := _copies(seen))
+    if not blocks.max() or np.bincount(blocks).max() > np.bincount(kept).max() + 0.2 * len(kept):
+        blocks = kept  # Copies would tie too much together, so they leave the training side.
     count = min(n_folds or FOLDS, blocks.max() + 1)
     if count < 2:
         raise ValueError(
@@ -139,7 +142,8 @@ def honest_split(problem: Problem, seen: Survey, n_folds: int | None = None) -> 
     whole += ["pairs"] * int(pairs.max() + 1 < len(pairs)) + ["copies"]
     description = f"{len(folds)} of {count} folds, with {' and '.join(whole)} kept whole"
     twins = len(copies) - copies.max() - 1
-    notes = [f"{twins} images are copies of others, and stay on their side."] if twins else []
+    notes = [f"{twins} images are copies of others, and are never on both sides."] if twins else []
+    folds = [(train[~np.isin(copies[train], copies[test])], test) for train, test in folds]
     tested = np.concatenate([test for _, test in folds])
     return Split(folds, resampling_blocks(problem, tested, copies), description, notes)
 
@@ -154,11 +158,8 @@ def given_split(problem: Problem, seen: Survey, is_train: np.ndarray) -> Split:
                     f"{problem.names[astride][0]} is a test image, but its {name} is trained on "
                     f"too: keep each {name} on one side, or remove the {name} or split column."
                 )
-    for strictness in _STRICTNESS:
-        copies = find_copies(seen.thumbnails, strictness)
-        leaked = is_train & np.isin(copies, copies[~is_train])
-        if np.bincount(copies).max() <= max(0.05 * len(copies), 4):
-            break
+    copies = _copies(seen)
+    leaked = is_train & np.isin(copies, copies[~is_train])
     fold = np.flatnonzero(is_train & ~leaked), np.flatnonzero(~is_train)
     notes = [f"Left out {leaked.sum()} training images that are copies of test images."]
     blocks = resampling_blocks(problem, fold[1], copies)
@@ -178,7 +179,7 @@ def read_split(path: str | os.PathLike, problem: Problem) -> Split:
     """The split.csv of an earlier run, also after the data has moved."""
     table = Table(path, lambda names: {"image", "fold", "side"} <= set(names), "image, fold, side")
     listed = [from_cell(cell).replace("\\", "/") for cell in table.text("image", True)]
-    known = problem.names
+    known: Any = problem.names
     if not set(listed) <= set(known):
         listed, known = portable_names(listed), portable_names(known)
     places = {name: row for row, name in enumerate(known)}

@@ -109,7 +109,10 @@ class TrainedModel:
             predictions = model.predict(frames)
             if hasattr(model, "classes_"):
                 names, scores = model.classes_, _class_scores(model, frames)
-        columns = {"image": [frame.name for frame in frames], "prediction": predictions}
+        columns: dict[str, Any] = {
+            "image": [frame.name for frame in frames],
+            "prediction": predictions,
+        }
         columns |= {f"score_{name}": values for name, values in zip(names, scores.T)}
         return pd.DataFrame(
             columns | {"warning": [self._warning(it) for it in _traits(thumbnails)]}
