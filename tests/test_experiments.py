@@ -28,7 +28,7 @@ def experiment(monkeypatch, capsys, tmp_path):
         with pytest.raises(SystemExit) as stopped:
             runpy.run_path(str(ROOT / "experiments" / script), run_name="__main__")
         out, err = capsys.readouterr()
-        assert stopped.value.code == 0, out + err
+        assert stopped.value.code == 0 and "Not run" not in out, out + err
         return out, pd.read_csv(tmp_path / "predictions.csv"), pd.read_csv(tmp_path / "split.csv")
 
     return run

@@ -59,14 +59,18 @@ def load_celeba(root: str | os.PathLike) -> Bunch:
 
 
 def _table(path: Path, expected: str) -> Table:
-    return Table(path, lambda names: len(names) > 1 and names[0] in IMAGE, f"image_id, {expected}")
+    return Table(
+        path,
+        lambda names: len(names) > 1 and bool(set(names) & set(IMAGE)),
+        f"image_id, {expected}",
+    )
 
 
 def _read_csv(path: Path) -> tuple[list[str], list[str], np.ndarray]:
     table = _table(path, "the attributes")
-    names = list(filter(None, table.names[1:]))
+    names = [name for name in table.names if name and name not in IMAGE]
     labels = np.column_stack([read_marks(table, name) for name in names])
-    return table.text(table.names[0], required=True), names, labels
+    return table.text(table.find(*IMAGE), required=True), names, labels
 
 
 def _words(path: Path) -> list[list[str]]:
@@ -90,8 +94,11 @@ def _read_partitions(root: Path, files: list[str]) -> np.ndarray | None:
     path = find_list(root, "list_eval_partition")
     if path is None:
         return None
-    rows = _table(path, "partition").rows if path.suffix == ".csv" else _words(path)
-    partitions = {row[0]: row[1] for row in rows if len(row) > 1}
+    if path.suffix == ".csv":
+        table = _table(path, "partition")
+        partitions = dict(zip(table.text(table.find(*IMAGE)), table.text("partition")))
+    else:
+        partitions = {row[0]: row[-1] for row in _words(path)}
     for file in files:
         if partitions.get(file) not in ("0", "1", "2"):
             raise ValueError(f"{path}: {file} needs a partition of 0, 1 or 2.")

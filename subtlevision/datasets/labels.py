@@ -21,7 +21,7 @@ _MARKS = {
     **dict.fromkeys(("0", "-1", "false", "no", "n"), 0.0),
     **dict.fromkeys(MISSING, np.nan),
 }
-MOST_NUMBERED_CLASSES = 20
+_ZEROS = re.compile(r"(?<=\d)([.,]0+)?(e[+-]?0+)?$")
 
 
 def load_csv(path: str | os.PathLike, task: str | None = None) -> Bunch:
@@ -44,7 +44,8 @@ def load_csv(path: str | os.PathLike, task: str | None = None) -> Bunch:
         attributes = [tuple(map(str.strip, title.split("::", 1))) for title in titles]
     else:
         task, target = _read_labels(table, task)
-    groups = _spelled_alike(table.text(name, True)) if (name := table.find(*_GROUP)) else None
+    group = table.find(*_GROUP)
+    groups = _spelled_alike(table.text(group, required=True)) if any(table.text(group)) else None
     pairs = _spelled_alike(table.text(table.find(*_PAIR)))
     clock = ("date", "time") if {"date", "time"} <= set(table.names) else (table.find(*_TIME),)
     times = table.times(*filter(None, clock)) or [None] * len(table)
@@ -92,7 +93,9 @@ def _find_moved(folder: Path, cell: str) -> Path | None:
 def read_marks(table: Table, name: str) -> np.ndarray:
     """A column of 1, 0 and NaN for unknown."""
     cells = table.text(name)
-    meanings = {cell: _MARKS.get(re.sub(r"[.,]0+$", "", cell.casefold())) for cell in set(cells)}
+    meanings = {
+        cell: _MARKS.get(_ZEROS.sub("", cell.casefold().replace("−", "-"))) for cell in set(cells)
+    }
     for cell, meaning in meanings.items():
         if meaning is None:
             raise table.error(cells.index(cell), f"{name} must be 1, 0 or empty, not {cell!r}.")
@@ -116,6 +119,13 @@ def _spelled_alike(cells: list[str]) -> list[str]:
     return [spellings.setdefault(" ".join(cell.casefold().split()), cell) for cell in cells]
 
 
+def are_class_numbers(values: np.ndarray) -> bool:
+    """Whether numbers look like the codes of classes: whole, few, and repeated."""
+    distinct = np.unique(values)
+    is_few = len(distinct) <= max(2, min(20, len(values) / 3))
+    return bool((distinct % 1 == 0).all() and is_few)
+
+
 def _read_labels(table: Table, task: str | None) -> tuple[str, np.ndarray]:
     known = {*IMAGE, *_GROUP, *_PAIR, *_TIME, "split", ""}
     others = [name for name in table.names if name not in known]
@@ -135,8 +145,6 @@ def _read_labels(table: Table, task: str | None) -> tuple[str, np.ndarray]:
     if np.isnan(values).any() or (values == -9999).any():
         row = int(np.argmax(np.isnan(values) | (values == -9999)))
         raise table.error(row, f"{name} is missing ({cells[row]!r}): fill it in or drop the row.")
-    distinct = len(np.unique(values))
-    are_codes = (values % 1 == 0).all() and distinct <= min(MOST_NUMBERED_CLASSES, len(values) / 3)
-    if task is None and are_codes and name not in ("value", "temperature"):
+    if task is None and are_class_numbers(values) and name not in ("value", "temperature"):
         return "classify", values.astype(int)
     return "regress", values

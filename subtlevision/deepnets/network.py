@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from ..base import ImageEstimator, as_seed, check_choice, check_count, check_positive, parameters
 from ..images import Frame, appearance_key, as_frames
-from ..parallel import map_each, progress
+from ..parallel import map_each
 from ..store import StoreLike, as_store, make_key
 from .activations import Tap, normalise, squash
 from .architectures import EMBEDDING
@@ -230,23 +230,17 @@ class Network(TransformerMixin, ImageEstimator):
     def _outputs(self, X: Any, read: Callable[..., Tensor], allocate: Any = np.empty) -> np.ndarray:
         """`read(head, features, hints)` for each image. Heads run in float32."""
         check_is_fitted(self, "head_")
-        frames, tap = as_frames(X), self._tap(self.top_)
-        head = self._make_head().restore(self.head_).to(tap.runtime.device)
-        rows = None
-        with torch.no_grad(), progress("Predicting", len(frames)) as bar:
-            for start in range(0, len(frames), _CHUNK):
-                chunk = frames[start : start + _CHUNK]
-                features = self.backbone_.as_map(tap.runtime.tensor(tap.activations(chunk)))
-                hints = self._hints(chunk)
-                output = as_array(
-                    read(head, features, hints if hints is None else tap.runtime.tensor(hints))
-                )
-                if rows is None:
-                    rows = allocate((len(frames), *output.shape[1:]), np.float32)
-                rows[start : start + _CHUNK] = output
-                bar.update(len(chunk))
-        assert rows is not None
-        return rows
+        tap, head = self._tap(self.top_), self._make_head().restore(self.head_)
+
+        def compute(frames: Sequence[Frame]) -> np.ndarray:
+            runtime, hints = tap.runtime, self._hints(frames)
+            features = tap.backbone.as_map(runtime.tensor(tap.activations(frames)))
+            with torch.no_grad():
+                inputs = features, hints if hints is None else runtime.tensor(hints)
+                return as_array(read(head.to(runtime.device), *inputs))
+
+        # Only the activations are stored: a head costs less than reading its output would.
+        return tap.store.rows(None, as_frames(X), compute, "Predicting", 1, _CHUNK, allocate)
 
     def transform(self, X: Any, allocate: Any = np.empty) -> np.ndarray:
         """The activations of `layer`, as float32 rows."""

@@ -88,7 +88,8 @@ def finish(result: Comparison, arguments: Namespace) -> int:
     print(result)
     if result.runs:
         print(f"\nReport: {Path(arguments.out, 'report.html')}", file=sys.stderr)
-    return int(result.has_failures or not result.runs)
+    # A usual method that does not suit the data is no failure of the command; one asked for is.
+    return int(not result.runs or (result.has_failures and bool(arguments.methods)))
 
 
 def simulated_webcams(cache: str | os.PathLike, **settings: Any) -> tuple[Path, Path]:

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.utils.multiclass import type_of_target
 
 from ..base import check_choice, check_lengths, check_marks, check_targets, encode_classes
+from ..datasets.labels import are_class_numbers
 from ..images import Frame, as_frames
 from .methods import TASKS
 
@@ -32,17 +32,14 @@ class Problem:
         frames = as_frames(X)
         check_lengths(frames, y)
         y = np.asarray(y)
-        if task is None:
-            is_number = y.dtype.kind == "f" and (
-                type_of_target(np.nan_to_num(y)) == "continuous" or len(np.unique(y)) > 2
+        if task is None and y.ndim == 2 and y.shape[1] > 1:
+            task = "attributes"
+        elif task is None:
+            # As in scikit-learn, integers are classes, unless few of them are repeated.
+            is_number = y.dtype.kind == "f" or (
+                y.dtype.kind in "iu" and len(np.unique(y)) > len(y) / 2
             )
-            task = (
-                "attributes"
-                if y.ndim == 2 and y.shape[1] > 1
-                else "regress"
-                if is_number
-                else "classify"
-            )
+            task = "regress" if is_number and not are_class_numbers(y) else "classify"
         check_choice("task", task, TASKS)
         if task == "classify":
             classes, labels = encode_classes(frames, y)

@@ -71,11 +71,24 @@ class Scorer:
                 }
             if ranks is not None:
                 overall |= dict(self._pairs(ranks))
+        if self.tested.task == "classify":
+            self._widen_perfect(np.arange(len(predictions)), overall)
+            for name, rows in self.members.items():
+                self._widen_perfect(np.array(rows), groups[name])
         for name, rows in {**self.members, OVERALL: list(range(len(predictions)))}.items():
             if len(np.unique(self.blocks[rows])) < 2:  # One block says nothing of the spread.
                 for draws in groups.get(name, overall).values():
                     draws[1:] = np.nan
         return {OVERALL: overall, **groups}
+
+    def _widen_perfect(self, rows: np.ndarray, metrics: Metrics) -> None:
+        """With no mistake, or no hit, resampling shows no spread: use the exact binomial one."""
+        for name, draws in metrics.items():
+            if draws[0] in (0, 100):
+                own = np.char.add("recall_", self.tested.y[rows].astype(str)) == name
+                trials = len(np.unique(self.blocks[rows[own] if own.any() else rows]))
+                shares = np.linspace(0, 1, len(draws) - 1) ** (1 / trials)
+                draws[1:] = 100 * (shares if draws[0] else 1 - shares)
 
     def _totals(self, rows: np.ndarray, values: Any, columns: Any = 0) -> np.ndarray:
         """Sums of the rows' values, in each resample and each column."""
@@ -88,10 +101,6 @@ class Scorer:
         right = self._totals(rows, predictions[rows] == self.tested.y[rows], labels)
         counts = self._totals(rows, 1, labels)
         recalls = 100 * right / counts
-        # With no mistake, or no hit, resampling shows no spread: use the exact binomial one.
-        shares = np.random.default_rng(0).random(recalls[1:].shape) ** (1 / counts[0])
-        recalls[1:] = np.where(recalls[0] == 100, 100 * shares, recalls[1:])
-        recalls[1:] = np.where(recalls[0] == 0, 100 * (1 - shares), recalls[1:])
         metrics = {"macc": mean_of(recalls.T), "accuracy": 100 * right.sum(1) / counts.sum(1)}
         return metrics | {
             f"recall_{name}": draws for name, draws in zip(classes.tolist(), recalls.T)

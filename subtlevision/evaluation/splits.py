@@ -189,10 +189,10 @@ def read_split(path: str | os.PathLike, problem: Problem) -> Split:
             raise table.error(line, f"{name} is not among the images.")
         if side not in ("train", "test"):
             raise table.error(line, f"side must be train or test, not {str(side)!r}.")
-    rows, numbers = np.array([places[name] for name in listed]), table.numbers("fold")
+    rows, numbers = np.array([places[name] for name in listed]), np.array(table.text("fold", True))
     folds = [
         (np.sort(rows[here & (sides == "train")]), np.sort(rows[here & (sides == "test")]))
-        for here in (numbers == number for number in np.unique(numbers))
+        for here in (numbers == number for number in dict.fromkeys(numbers))
     ]
     blocks = np.arange(len(known))
     blocks[rows] = np.where(np.isnan(stated := table.numbers("block")), -1 - rows, stated)

@@ -105,10 +105,11 @@ class TrainedModel:
         if names:
             scores = model.predict_proba(frames)
             predictions = [";".join(np.array(names)[row > 0.5]) for row in scores]
+        elif hasattr(model, "classes_"):
+            names, scores = model.classes_, _class_scores(model, frames)
+            predictions = model.classes_[scores.argmax(axis=1)]
         else:
             predictions = model.predict(frames)
-            if hasattr(model, "classes_"):
-                names, scores = model.classes_, _class_scores(model, frames)
         columns: dict[str, Any] = {
             "image": [frame.name for frame in frames],
             "prediction": predictions,
