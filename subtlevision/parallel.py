@@ -85,6 +85,9 @@ def map_batches(
         from .cluster import on_cluster
 
         results = on_cluster(client, function, batches)
+    elif len(batches) == 1:  # A bar would cost as much as a small image does.
+        yield function(items)
+        return
     else:
         results = in_threads(function, batches, threads)
     with progress(label, len(items)) as bar:

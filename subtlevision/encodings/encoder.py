@@ -20,6 +20,8 @@ from .sift import DenseSIFT
 from .sources import PRECOMPUTED, Tile, as_matrix, extractor_key, item_key, read_tiles, sample
 
 MAX_SAMPLED_IMAGES = 5000
+# Laying a codebook out for the kernels takes as long as encoding a small image.
+_last_model: dict[str | None, tuple[Any, ...]] = {}
 
 
 class Aggregator(Protocol):
@@ -137,8 +139,13 @@ class Encoder(TransformerMixin, ImageEstimator):
         fitted = [getattr(self, name) for name in ("mean_", "components_", *self._codebook_names)]
         projection = self.mean_, self.components_, self.whitened_, self.augmented_
         settings = type(self).__name__, self.whitened_, self.augmented_, self.layouts
-        key = make_key(extractor_key(self.extractor_), settings, fitted)
-        model = Projection(*projection), self._aggregator(), Pyramid(self.layouts)
+        digest = make_key(settings, fitted)
+        model = _last_model.get(digest)
+        if model is None:
+            model = Projection(*projection), self._aggregator(), Pyramid(self.layouts)
+            _last_model.clear()
+            _last_model[digest] = model
+        key = None if self.store is None else make_key(extractor_key(self.extractor_), digest)
         encode = partial(_encode, self.extractor_, self.descriptor_size_, *model)
         store = as_store(self.store)
         return store.rows(key, as_frames(X), encode, "Encoding", self.n_jobs, allocate=allocate)

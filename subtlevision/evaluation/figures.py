@@ -41,6 +41,7 @@ def scatter(truth: np.ndarray, predictions: np.ndarray) -> bytes:
         axes.axline((truth.mean(), truth.mean()), slope=1, color="0.7", linewidth=1)
         axes.plot(truth, predictions, ".", markersize=4, alpha=0.6)
         axes.set(xlabel="true", ylabel="predicted")
+        axes.set_aspect("equal", "datalim")
 
     return _png((3.3, 3.0), draw)
 

@@ -57,7 +57,7 @@ def _details(result: "Comparison", labels: list[str]) -> dict[str, Any]:
         }
         for label in labels
     }
-    if len(table := pd.DataFrame(by_group)):
+    if len(table := pd.DataFrame(by_group)) > 1:
         details["tables"]["AP by attribute" if metric == "ap" else "Scores by group"] = table
     if tested.task == "classify" and len(result.problem.classes) <= _MOST_CLASSES:
         classes = result.problem.classes

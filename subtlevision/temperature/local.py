@@ -1,6 +1,7 @@
 """Local regression: a regressor for each small patch of pixels, the best ones averaged."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..base import ImageEstimator, check_count, check_targets, parameters
 from ..controls import Pixels
 from ..images import Frame, as_frame, as_frames, context
 from ..ridge import solve_ridge
-from ..store import StoreLike
+from ..store import StoreLike, as_store, make_key
 from .scenes import time_blocks
 
 _COUNTS = (1, 2, 4, 8, 16, 32, 64)
@@ -48,25 +49,29 @@ class LocalRegression(RegressorMixin, ImageEstimator):
                 f"Each of patch_sizes={self.patch_sizes!r} must divide size={self.size}."
             )
         frames = as_frames(X)
-        y, blocks, pixels, least = (
-            check_targets(frames, y),
-            time_blocks(frames),
-            self._pixels(frames),
-            np.inf,
-        )
+        inputs = self._pixels(frames), check_targets(frames, y), time_blocks(frames)
+        key = make_key("LocalRegression", inputs, self.patch_sizes)
+        self.__dict__.update(as_store(self.store).fetch(key, partial(self._search, *inputs)))
+        return self
+
+    def _search(self, pixels: np.ndarray, y: np.ndarray, blocks: Any) -> dict[str, Any]:
+        choices = []
         for side in self.patch_sizes:
             solutions = [solve_ridge(patch, y[:, None], blocks) for patch in _patches(pixels, side)]
             weights, intercepts, held_out = (
-                np.array(it).squeeze(axis) for it, axis in zip(zip(*solutions), (1, 1, 2))
+                np.reshape(it, (len(it), -1)) for it in zip(*solutions)
             )
             errors = ((held_out - y) ** 2).mean(axis=1)
+            signal = (1 - errors / (y.var() or 1)).reshape(self.size // side, -1)
             for count in _COUNTS:
                 best = np.argsort(errors, kind="stable")[:count]
-                if (error := ((held_out[best].mean(axis=0) - y) ** 2).mean()) < least:
-                    least, self.patch_size_, self.patches_ = error, side, best
-                    self.coef_, self.intercept_ = weights[best] / len(best), intercepts[best].mean()
-                    self.signal_ = (1 - errors / (y.var() or 1)).reshape(self.size // side, -1)
-        return self
+                fitted = {"patch_size_": side, "patches_": best, "signal_": signal}
+                fitted |= {
+                    "coef_": weights[best] / len(best),
+                    "intercept_": intercepts[best].mean(),
+                }
+                choices.append((((held_out[best].mean(axis=0) - y) ** 2).mean(), fitted))
+        return min(choices, key=lambda choice: choice[0])[1]
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -14,7 +14,7 @@ from ..controls import Pixels
 from ..images import Frame, ImageError, as_frames, load_image, pixel_key
 from ..parallel import map_each
 from ..ridge import solve_ridge
-from ..store import StoreLike
+from ..store import StoreLike, as_store, make_key
 from .alignment import FrameAligner
 from .calendar import yearly_waves
 from .scenes import time_blocks
@@ -77,7 +77,9 @@ class Thermometer(RegressorMixin, ImageEstimator):
             time_blocks(frames),
         )
         blocks = np.array(origins) if blocks is None else blocks[origins]
-        weights, intercepts, _ = solve_ridge(inputs, (y[origins] + gaps)[:, None], blocks)
+        problem = inputs, (y[origins] + gaps)[:, None], blocks
+        key, solve = make_key("Thermometer", problem), partial(solve_ridge, *problem)
+        weights, intercepts, _ = as_store(self.store).fetch(key, solve)
         self.coef_, self.intercept_ = weights[0], float(intercepts[0])
         return self
 
