@@ -42,6 +42,7 @@ def progress(label: str, total: int | None, unit: str = "image") -> tqdm:
         desc=label,
         total=total,
         unit=unit,
+        unit_scale=unit == "epoch",  # Epochs advance by fractions.
         delay=2 if on_screen else 10,
         mininterval=0.2 if on_screen else 10,
         leave=False,

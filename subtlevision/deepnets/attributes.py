@@ -63,7 +63,7 @@ class _AttributeNetwork(AttributeMixin, Network, _Attributes):
             )
         power = {None: 0, "sqrt": 0.5, "balanced": 1}[self.positive_weight]
         self.positive_weights_ = np.maximum(negatives / np.maximum(positives, 1), 1) ** power
-        return self._fit(frames, targets=labels)
+        return self._fit(frames, self.labelled_, targets=labels)
 
     def _augmentation(self) -> str | None:
         """None where a mirror would make a label wrong."""

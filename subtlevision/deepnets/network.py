@@ -99,8 +99,8 @@ class Network(TransformerMixin, ImageEstimator):
         """What the head takes beside the image, one row for each frame."""
         return None
 
-    def _fit(self, frames: list[Frame], **data: Any) -> Self:
-        """Train on `targets` and any other arrays with a row for each frame."""
+    def _fit(self, frames: list[Frame], *columns: Any, **data: Any) -> Self:
+        """Train on `targets` and other arrays with a row for each frame; `columns` name theirs."""
         self._check()
         runtime, store = choose_runtime(self.device, self.precision), as_store(self.store)
         join_workers(runtime)
@@ -114,7 +114,7 @@ class Network(TransformerMixin, ImageEstimator):
         frames, data, looks = _in_own_order(frames, data)
         self.backbone_ = backbone = backbone.upto(self.top_)
         settings = {n: v for n, v in self.get_params(False).items() if n not in _NO_PART_OF_A_FIT}
-        structure = type(self).__name__, self.top_, self.frozen_, runtime.name, seed
+        structure = type(self).__name__, self.top_, self.frozen_, runtime.name, seed, *columns
         key = make_key(backbone.key(self.top_), structure, repr(settings), looks, data)
         state = agreed(store.get(key))
         if state is None or "optimizer" in state:

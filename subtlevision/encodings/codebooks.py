@@ -14,6 +14,7 @@ from .simd import aligned
 from .words import Words, add_residuals
 
 _CHUNK = 16384
+_OVERSHOOT = 0.8
 _ONE_REGION = np.zeros(_CHUNK, np.int64)
 
 
@@ -74,7 +75,7 @@ def fit_mixture(
     seed: int = 0,
     n_jobs: int | None = None,
     max_iter: int = 100,
-    tol: float = 2e-3,
+    tol: float = 4e-3,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """EM from a k-means start; means, variances and weights.
 
@@ -87,7 +88,7 @@ def fit_mixture(
     variances = np.full(means.shape, max(floor, 0.01 * spread.mean()))
     weights, likelihood = np.full(n_words, 1 / n_words), -np.inf
     with progress("Gaussian mixture", max_iter, "pass") as bar:
-        for _ in range(max_iter):
+        for number in range(max_iter):
             expect = partial(_expect, Mixture(means, variances, weights))
             mass, sums = np.full(n_words, 1e-6), np.zeros((n_words, 2, size))
             previous, likelihood = likelihood, 0.0
@@ -96,9 +97,13 @@ def fit_mixture(
                 sums += moments.sums[0, :, :, :size]
                 likelihood += chunk_sum / len(points)
             shift, squares = sums.swapaxes(0, 1) / mass[:, None]
-            means = (means + shift).astype(np.float32)
-            variances, weights = np.maximum(squares - shift**2, floor), mass / mass.sum()
-            if likelihood - previous < tol:
+            is_done, updated = likelihood - previous < tol, np.maximum(squares - shift**2, floor)
+            # EM creeps, so between its first large steps and its last, each step is lengthened.
+            extra = 0 if is_done or number < 3 else _OVERSHOOT
+            means = (means + (1 + extra) * shift).astype(np.float32)
+            variances = np.maximum(updated * (updated / variances).clip(0.5, 2) ** extra, floor)
+            weights = mass / mass.sum()
+            if is_done:
                 break
             bar.update()
     return means, variances.astype(np.float32), weights.astype(np.float32)

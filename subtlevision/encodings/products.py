@@ -7,31 +7,42 @@ BLAS it starts no threads, and a row's result does not depend on the rows around
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import overload
 
 from ..jit import inlined
-from .simd import LANES, PANEL, add_products, aligned, full, load, padded, store, to_float
+from .simd import LANES, PANEL, add_products, aligned, full, load, padded, store, to_float, total
 
 BLOCK = 48  # rows per call of `multiply`; a multiple of the six that it holds in registers
+# Products of int16 vectors of this length are twice as fast as those of float32, cannot overflow,
+# and err by a standard deviation of FINE_ERROR of the two lengths' product.
+FINE_LENGTH = 32_000
+FINE_ERROR = 6**-0.5 / FINE_LENGTH
 
 
 class Affine(NamedTuple):
-    """The map `x @ matrix + bias`, laid out for `multiply`."""
+    """The map `x @ matrix * scales + bias`, for packed integers, laid out for `multiply`."""
 
     panels: np.ndarray  # (columns / PANEL, inputs, PANEL)
-    bias: np.ndarray  # (columns padded to LANES,)
+    scales: np.ndarray  # (columns padded to LANES,)
+    bias: np.ndarray
 
 
-def pack(matrix: np.ndarray, bias: np.ndarray, padding: float = 0.0) -> Affine:
+def pack(matrix: np.ndarray, scales: Any, bias: np.ndarray, padding: float = 0.0) -> Affine:
     """Lay out a map whose spare columns come out as `padding`."""
     inputs, columns = matrix.shape
     wide = np.pad(matrix, ((0, 0), (0, padded(columns, PANEL) - columns)))
-    dtype = matrix.dtype if matrix.dtype.kind in "iu" else np.float32
-    panels = aligned((wide.shape[1] // PANEL, inputs, PANEL), dtype)
+    panels = aligned((wide.shape[1] // PANEL, inputs, PANEL), matrix.dtype)
     panels[:] = wide.reshape(inputs, -1, PANEL).swapaxes(0, 1)
-    spare = padded(columns) - columns
-    return Affine(panels, np.pad(bias, (0, spare), constant_values=padding).astype(np.float32))
+    affine = Affine(panels, *np.zeros((2, padded(columns)), np.float32))
+    affine.scales[:columns], affine.bias[:columns], affine.bias[columns:] = scales, bias, padding
+    return affine
+
+
+def pack_fine(rows: np.ndarray, bias: np.ndarray, padding: float = 0.0) -> Affine:
+    """The map `x @ rows.T + bias` in int16, for an x from `round_fine`."""
+    steps = np.maximum(np.linalg.norm(rows.astype(float), axis=1), 1e-30) / FINE_LENGTH
+    levels = np.zeros((len(rows), padded(rows.shape[1], 2)), np.int16)
+    levels[:, : rows.shape[1]] = np.rint(rows / steps[:, None])
+    return pack(levels.view(np.uint32).T, steps, bias, padding)
 
 
 def as_rows(matrix: np.ndarray) -> np.ndarray:
@@ -41,26 +52,16 @@ def as_rows(matrix: np.ndarray) -> np.ndarray:
     return rows
 
 
-def _step(sums: Any, weights: Any, value: Any) -> Any:
-    """`sums + weights * value`, for floats or for packed integers."""
-
-
-def _scaled(sums: Any, factors: Any, row: int) -> Any:
-    """Sums as floats: packed integers have a factor for each row."""
-
-
-@overload(_step, jit_options={"forceinline": True})
-def _typed_step(sums, weights, value):  # type: ignore[no-untyped-def]
-    if sums.dtype == types.int32:
-        return lambda sums, weights, value: add_products(sums, weights, value)
-    return lambda sums, weights, value: sums + weights * value
-
-
-@overload(_scaled, jit_options={"forceinline": True})
-def _typed_scaled(sums, factors, row):  # type: ignore[no-untyped-def]
-    if sums.dtype == types.int32:
-        return lambda sums, factors, row: to_float(sums) * factors[row]
-    return lambda sums, factors, row: sums
+@inlined
+def round_fine(values: np.ndarray, levels: np.ndarray) -> Any:
+    """Write a padded row as int16 of length FINE_LENGTH; return the factor that undoes it."""
+    squares = full(1e-30, LANES)
+    for d in range(0, len(values), LANES):
+        squares = squares + load(values, (d,), LANES) * load(values, (d,), LANES)
+    gain = np.float32(FINE_LENGTH) / np.sqrt(total(squares))
+    for d in range(0, len(values), LANES):
+        store(levels, (d,), load(values, (d,), LANES) * gain)
+    return np.float32(1) / gain
 
 
 @inlined
@@ -68,7 +69,7 @@ def _columns(
     x: np.ndarray, factors: Any, affine: Affine, column: int, zero: Any, out: np.ndarray
 ) -> None:
     panels, panel, within, last = affine.panels, column // PANEL, column % PANEL, len(x) - 1
-    bias = load(affine.bias, (column,), zero)
+    scales, bias = load(affine.scales, (column,), zero), load(affine.bias, (column,), zero)
     for r0 in range(0, len(x), 6):
         # Past the end, the last row is done again: cheaper than a second loop.
         r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
@@ -77,20 +78,28 @@ def _columns(
         s0 = s1 = s2 = s3 = s4 = s5 = zero
         for k in range(panels.shape[1]):
             w = load(panels, (panel, k, within), zero)
-            s0, s1, s2 = _step(s0, w, x0[k]), _step(s1, w, x1[k]), _step(s2, w, x2[k])
-            s3, s4, s5 = _step(s3, w, x3[k]), _step(s4, w, x4[k]), _step(s5, w, x5[k])
-        store(out, (r0, column), _scaled(s0, factors, r0) + bias)
-        store(out, (r1, column), _scaled(s1, factors, r1) + bias)
-        store(out, (r2, column), _scaled(s2, factors, r2) + bias)
-        store(out, (r3, column), _scaled(s3, factors, r3) + bias)
-        store(out, (r4, column), _scaled(s4, factors, r4) + bias)
-        store(out, (r5, column), _scaled(s5, factors, r5) + bias)
+            s0, s1, s2 = (
+                add_products(s0, w, x0[k]),
+                add_products(s1, w, x1[k]),
+                add_products(s2, w, x2[k]),
+            )
+            s3, s4, s5 = (
+                add_products(s3, w, x3[k]),
+                add_products(s4, w, x4[k]),
+                add_products(s5, w, x5[k]),
+            )
+        store(out, (r0, column), to_float(s0) * factors[r0] * scales + bias)
+        store(out, (r1, column), to_float(s1) * factors[r1] * scales + bias)
+        store(out, (r2, column), to_float(s2) * factors[r2] * scales + bias)
+        store(out, (r3, column), to_float(s3) * factors[r3] * scales + bias)
+        store(out, (r4, column), to_float(s4) * factors[r4] * scales + bias)
+        store(out, (r5, column), to_float(s5) * factors[r5] * scales + bias)
 
 
 @inlined
 def multiply(x: np.ndarray, factors: Any, affine: Affine, out: np.ndarray) -> None:
-    """Write the map of `x` to the first rows and columns of `out`."""
-    zero, columns = x.dtype.type(0), len(affine.bias)
+    """Write the map of `x`, each row times its factor, to the first rows and columns of `out`."""
+    zero, columns = np.int32(0), len(affine.bias)
     whole = columns - columns % PANEL
     for column in range(0, whole, PANEL):
         _columns(x, factors, affine, column, full(zero, PANEL), out)

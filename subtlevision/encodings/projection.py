@@ -3,12 +3,8 @@
 import numpy as np
 
 from ..jit import kernel
-from .products import BLOCK, Affine, as_rows, multiply, pack
+from .products import BLOCK, Affine, as_rows, multiply, pack_fine, round_fine
 from .simd import LANES, aligned, full, load, padded, store, total
-
-# Descriptors and components are multiplied as int16 vectors of this length: twice as fast as in
-# float32, with an error of about 1e-5, and no sum can overflow.
-_LENGTH = 32_000
 
 
 def fit_pca(samples: np.ndarray, n_components: int, whiten: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -41,11 +37,8 @@ class Projection:
         self.whiten, self.augment, self.affine = bool(whiten), augment, None
         if mean is not None and components is not None:
             self.size = len(components)
-            self.centre = mean
-            self.step = float(np.linalg.norm(components, axis=1).max()) / _LENGTH or 1.0
-            levels = np.zeros((self.size, padded(len(mean), 2)), np.int16)
-            levels[:, : len(mean)] = np.rint(components / self.step)
-            self.affine = pack(levels.view(np.uint32).T, np.zeros(self.size))
+            self.centre = as_rows(mean[None])[0]
+            self.affine = pack_fine(components, np.zeros(self.size))
 
     def __call__(self, descriptors: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """Points as padded rows. `positions` are (x, y) as shares of the image's sides."""
@@ -56,7 +49,7 @@ class Projection:
         points = aligned((len(descriptors), padded(self.size + 2 * self.augment)), zero=False)
         points[:, len(self.affine.bias) :] = 0
         rows = descriptors if descriptors.shape[1] % LANES == 0 else as_rows(descriptors)
-        _project(rows, as_rows(self.centre[None])[0], self.affine, self.step, self.whiten, points)
+        _project(rows, self.centre, self.affine, self.whiten, points)
         if self.augment:
             for axis in range(2):
                 points[:, self.size + axis] = positions[:, axis] - 0.5
@@ -65,25 +58,16 @@ class Projection:
 
 @kernel
 def _project(
-    rows: np.ndarray,
-    centre: np.ndarray,
-    affine: Affine,
-    step: float,
-    unit: bool,
-    points: np.ndarray,
+    rows: np.ndarray, centre: np.ndarray, affine: Affine, unit: bool, points: np.ndarray
 ) -> None:
     levels, factors = np.empty((BLOCK, len(centre)), np.int16), np.empty(BLOCK, np.float32)
+    centred = np.empty(len(centre), np.float32)
     for start in range(0, len(rows), BLOCK):
         block = points[start : start + BLOCK]
         for n in range(len(block)):
-            row, squares = rows[start + n], full(1e-30, LANES)
             for d in range(0, len(centre), LANES):
-                gap = load(row, (d,), LANES) - load(centre, (d,), LANES)
-                squares = squares + gap * gap
-            gain = np.float32(_LENGTH) / np.sqrt(total(squares))
-            factors[n] = step / gain
-            for d in range(0, len(centre), LANES):
-                store(levels, (n, d), (load(row, (d,), LANES) - load(centre, (d,), LANES)) * gain)
+                store(centred, (d,), load(rows, (start + n, d), LANES) - load(centre, (d,), LANES))
+            factors[n] = round_fine(centred, levels[n])
         multiply(levels.view(np.uint32)[: len(block)], factors, affine, block)
         for n in range(len(block) if unit else 0):
             squares = full(1e-30, LANES)

@@ -45,7 +45,7 @@ class Words:
         levels[: self.count] = np.rint(centred / self._step) + 128
         bias = np.full(len(levels), -1e30)
         bias[: self.count] = -0.5 * self._lengths**2
-        self._affine = pack(levels.astype(SMALL_INT).view(np.int32).T, bias)
+        self._affine = pack(levels.astype(SMALL_INT).view(np.int32).T, self._step, bias)
 
     def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For padded rows, the index of the nearest word and the squared distance to it."""
@@ -110,7 +110,7 @@ def _nearest(
         count = min(_ROWS, len(points) - start)
         for n in range(count):
             step, squares = _round(points[start + n], centre, levels[n])
-            factors[n] = step * word_step
+            factors[n] = step
             # Rounding errs uniformly, with a variance of step² / 12, in each of two scores.
             variance = (squares * word_step**2 + (longest * step) ** 2) / 6
             margins[n] = _DEVIATIONS * np.sqrt(variance)

@@ -64,6 +64,12 @@ class Comparison:
         self._csv: dict[str, str] = {}
         least = self._note_rare_labels()
         self._scorer = Scorer(self.tested, split.blocks[split.tested], average_groups, least)
+        parts: Any = (
+            self._scorer.members.items() if average_groups else [("the test set", slice(None))]
+        )
+        if few := [name for name, rows in parts if len(set(self._scorer.blocks[rows])) < 5]:
+            names = ", ".join(few)
+            self.notes.append(f"Intervals are too narrow: under 5 blocks to resample in {names}.")
 
     def _note_rare_labels(self) -> int:
         """Note what cannot be scored or learnt; return the positives that an attribute needs."""
