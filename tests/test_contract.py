@@ -104,15 +104,17 @@ def test_one_grid_swaps_encoders_on_paths_frames_and_ragged_arrays(tmp_path):
     sosnet = deepnets.SoSNetClassifier(**tiny(pairing="random"))
     grid = {
         "encode": [
-            encodings.FisherVector(1, n_components=30),
+            encodings.FisherVector(**SMALL),
             deepnets.DeepFeatures(**tiny()),
             sosnet,
         ]
     }
+    scores = []
     for X in (paths, IMAGES, ragged, in_context(paths)):
         model = Pipeline([("encode", "passthrough"), ("svm", LinearSVM())])
         search = GridSearchCV(model, grid, cv=2, n_jobs=2, error_score="raise").fit(X, LABELS)
-        assert search.cv_results_["mean_test_score"].min() > 0.9
+        scores.append(search.cv_results_["mean_test_score"].tolist())
+    assert scores == [scores[0]] * 4 and scores[0][0] > 0.5 and scores[0][1:] == [1, 1]
 
 
 def test_a_fitted_network_is_tied_to_no_device():

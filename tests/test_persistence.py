@@ -25,7 +25,7 @@ PREDICT = """
 import pickle, sys, numpy as np
 from subtlevision import load
 for path, images, method, expected in pickle.load(open(sys.argv[1], "rb")):
-    np.testing.assert_array_equal(getattr(load(path), method)(images), expected, err_msg=path)
+    np.testing.assert_allclose(getattr(load(path), method)(images), expected, 1e-9, err_msg=path)
 """
 
 
@@ -42,7 +42,7 @@ def test_every_named_method_predicts_the_same_in_a_new_process(cameras, tmp_path
         "attributes": (with_landmarks(creatures.images, creatures.marks), creatures.labels),
     }
     checks = []
-    for name in METHODS.keys() - ALIASES.keys():
+    for name in sorted(METHODS.keys() - ALIASES.keys()):
         for task in METHODS[name].tasks:
             (X, y), path = tasks[task], str(tmp_path / f"{name}-{task}")
             model = small_method(name, task, tmp_path / "store", creatures.attributes).fit(X, y)

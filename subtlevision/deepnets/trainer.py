@@ -49,10 +49,10 @@ class Trainer:
             for name, parameter in model.named_parameters():
                 parameter.data.copy_(torch.from_numpy(state["weights"][name]))
             self.optimizer.load_state_dict(_convert(state["optimizer"], np.ndarray, torch.tensor))
-            for parameter, moments in self.optimizer.state.items():
+            for tensor, moments in self.optimizer.state.items():
                 # Fused optimizers take it that moments are laid out as their parameter is.
                 for name in moments.keys() - {"step"}:
-                    moments[name] = torch.empty_like(parameter).copy_(moments[name])
+                    moments[name] = torch.empty_like(tensor).copy_(moments[name])
         shared = model
         if workers > 1:
             shared = nn.parallel.DistributedDataParallel(model, find_unused_parameters=True)
