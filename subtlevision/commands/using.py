@@ -37,7 +37,7 @@ def predict(arguments: Namespace) -> None:
     model = _load(arguments.model, arguments.cache)
     camera = arguments.camera
     if arguments.adapt:
-        camera = camera or "new"
+        camera = camera or Path(arguments.adapt).resolve().name
         model.adapt(_readable(_paths([arguments.adapt]), arguments), camera)
     is_stream = arguments.images == ["-"]
     paths = _paths(arguments.images)
