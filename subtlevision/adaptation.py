@@ -7,7 +7,7 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .base import ImageEstimator, encode_classes, parameters, unit_rows
-from .images import Frame, as_frames, context
+from .images import Frame, as_frames, camera_names
 
 _PENALTIES = (0.03, 0.003, 1.0)  # The first is taken when there is one camera.
 
@@ -31,7 +31,10 @@ class CameraCentred(ClassifierMixin, ImageEstimator):
         frames = as_frames(X)
         self.classes_, labels = encode_classes(frames, y)
         self.encoder_ = clone(self.encoder)
-        cameras, features = _cameras(frames), self.encoder_.fit_transform(frames)
+        cameras, features = (
+            camera_names(frames, "Centring by camera"),
+            self.encoder_.fit_transform(frames),
+        )
         self.centres_, weights = {}, np.empty(len(frames))
         for name in np.unique(cameras).tolist():
             rows = cameras == name
@@ -57,7 +60,10 @@ class CameraCentred(ClassifierMixin, ImageEstimator):
         """
         check_is_fitted(self)
         frames = as_frames(X)
-        cameras, features = _cameras(frames), self.encoder_.transform(frames)
+        cameras, features = (
+            camera_names(frames, "Centring by camera"),
+            self.encoder_.transform(frames),
+        )
         for name in np.unique(cameras).tolist():
             self.centres_[name] = features[cameras == name].mean(axis=0, dtype=float)
         return self
@@ -76,10 +82,6 @@ class CameraCentred(ClassifierMixin, ImageEstimator):
     def predict(self, X: Any) -> np.ndarray:
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
-
-
-def _cameras(frames: list[Frame]) -> np.ndarray:
-    return np.array([str(camera) for camera in context(frames, "camera", "Centring by camera")])
 
 
 def _solve(X: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -107,6 +107,11 @@ def context(frames: Sequence[Frame], name: str, needed_by: str) -> list[Any]:
     return [getattr(frame, name) for frame in frames]
 
 
+def camera_names(frames: Sequence[Frame], needed_by: str) -> np.ndarray:
+    """Every frame's camera as text, which is how fitted models know cameras."""
+    return np.array([str(camera) for camera in context(frames, "camera", needed_by)])
+
+
 def load_image(source: Any) -> np.ndarray:
     """Read a path, PIL image, array or Frame as upright RGB uint8 of shape (h, w, 3).
 

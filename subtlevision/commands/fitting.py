@@ -16,8 +16,8 @@ from ..evaluation.experiment import check_writable, finish, method_names, run_co
 from ..evaluation.methods import METHODS
 from ..evaluation.problem import Problem
 from ..evaluation.runs import tune, weight_origins
-from ..evaluation.splits import given_split, honest_split, read_split
-from ..evaluation.survey import Survey, join, survey
+from ..evaluation.splits import given_split, honest_split, pair_numbers, read_split
+from ..evaluation.survey import Survey, survey
 from ..evaluation.trained import TrainedModel, training_range
 from ..persistence import save
 
@@ -104,8 +104,6 @@ def _sample(data: Bunch, count: int) -> np.ndarray:
         for label in np.unique(data.target):
             rows = np.flatnonzero(data.target == label)
             tickets[rows] = np.argsort(np.argsort(tickets[rows])) / len(rows)
-        pairs = join(
-            [("alone", n) if it.pair_id is None else it.pair_id for n, it in enumerate(data.images)]
-        )
+        pairs = pair_numbers(data.images, data.task)
         tickets = tickets[np.unique(pairs, return_index=True)[1]][pairs]
     return np.sort(np.argsort(tickets, kind="stable")[:count])

@@ -83,6 +83,7 @@ def compare(
     split = cv if isinstance(cv, Split) else users_split(problem, cv)
     settings = {"profile": profile, "seeds": seeds, "tuned": tune}
     result = Comparison(problem, split, title, list(notes), simulated, settings, average_groups)
+    others = None if unlabelled is None or not len(unlabelled) else as_frames(unlabelled)
     estimators = {}
     for label, method in methods.items():  # A wrong name is reported before any long work.
         try:
@@ -94,9 +95,6 @@ def compare(
             if out is not None:
                 print(f"[{number}/{len(estimators)}] {label}", file=sys.stderr, flush=True)
             try:
-                others = (
-                    None if unlabelled is None or not len(unlabelled) else as_frames(unlabelled)
-                )
                 runs = run_method(estimator, problem, split, seeds, others, seen if tune else None)
             except Exception if keep_going else MethodUnavailableError as error:  # noqa: B030
                 result.not_run[label] = " ".join(str(error).split()) or type(error).__name__

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from ..base import check_count
 from ..datasets.tables import Table
 from ..files import from_cell
+from ..images import Frame
 from ..temperature.scenes import time_blocks
 from .problem import Problem, portable_names
 from .survey import Survey, find_copies, join
@@ -65,9 +67,10 @@ def mask_fold(is_train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(is_train), np.flatnonzero(~is_train)
 
 
-def _pairs(problem: Problem) -> np.ndarray:
+def pair_numbers(frames: Sequence[Frame], task: str) -> np.ndarray:
+    """Numbers that are equal for frames that must stay together as a pair."""
     # A regression's pair id names a whole scene, which has to lie on both sides.
-    ids = [None if problem.task == "regress" else frame.pair_id for frame in problem.frames]
+    ids = [None if task == "regress" else frame.pair_id for frame in frames]
     return join([("alone", row) if it is None else it for row, it in enumerate(ids)])
 
 
@@ -105,7 +108,7 @@ def resampling_blocks(problem: Problem, tested: np.ndarray, *more: np.ndarray) -
         and not problem.is_by_scene
     ):
         return join(problem.groups)
-    blocks = join(_pairs(problem), _periods(problem), *more)
+    blocks = join(pair_numbers(problem.frames, problem.task), _periods(problem), *more)
     return blocks if problem.groups is None else join(list(zip(problem.groups, blocks)))
 
 
@@ -115,7 +118,7 @@ def honest_split(problem: Problem, seen: Survey, n_folds: int | None = None) -> 
     has_groups = (
         problem.groups is not None and len(set(problem.groups)) > 1 and not problem.is_by_scene
     )
-    pairs, periods = _pairs(problem), _periods(problem)
+    pairs, periods = pair_numbers(problem.frames, problem.task), _periods(problem)
     kept = join(pairs, problem.groups if problem.groups is not None and has_groups else periods)
     blocks = join(kept, copies := _copies(seen))
     if not blocks.max() or np.bincount(blocks).max() > np.bincount(kept).max() + 0.2 * len(kept):
@@ -150,7 +153,10 @@ def honest_split(problem: Problem, seen: Survey, n_folds: int | None = None) -> 
 
 def given_split(problem: Problem, seen: Survey, is_train: np.ndarray) -> Split:
     """The data's own sides, less the training images that are copies of test images."""
-    for name, labels in (("group", problem.groups), ("pair", _pairs(problem))):
+    for name, labels in (
+        ("group", problem.groups),
+        ("pair", pair_numbers(problem.frames, problem.task)),
+    ):
         if labels is not None and len(set(labels)) > 1 and not problem.is_by_scene:
             astride = np.isin(labels, labels[is_train]) & ~is_train
             if astride.any():

@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from ..base import ImageEstimator, check_targets, parameters
-from ..images import Frame, as_frames, context
+from ..images import Frame, as_frames, camera_names
 
 
 def time_blocks(frames: Sequence[Frame], least: int = 10) -> np.ndarray | None:
@@ -37,7 +37,7 @@ class PerCamera(RegressorMixin, ImageEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         frames = np.array(as_frames(X))
-        y, cameras = check_targets(frames, y), _cameras(list(frames))
+        y, cameras = check_targets(frames, y), camera_names(list(frames), "A model for each scene")
         self.models_ = {
             camera: clone(self.estimator).fit(frames[cameras == camera], y[cameras == camera])
             for camera in np.unique(cameras).tolist()
@@ -47,7 +47,10 @@ class PerCamera(RegressorMixin, ImageEstimator):
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         frames = np.array(as_frames(X))
-        cameras, predictions = _cameras(list(frames)), np.empty(len(frames))
+        cameras, predictions = (
+            camera_names(list(frames), "A model for each scene"),
+            np.empty(len(frames)),
+        )
         for camera in np.unique(cameras).tolist():
             if camera not in self.models_:
                 raise ValueError(
@@ -55,7 +58,3 @@ class PerCamera(RegressorMixin, ImageEstimator):
                 )
             predictions[cameras == camera] = self.models_[camera].predict(frames[cameras == camera])
         return predictions
-
-
-def _cameras(frames: list[Frame]) -> np.ndarray:
-    return np.array([str(camera) for camera in context(frames, "camera", "A model for each scene")])
