@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 from sklearn.cluster import KMeans
+from sklearn.metrics import pairwise_distances_argmin
 from sklearn.mixture import GaussianMixture
 
 from subtlevision.encodings import (
@@ -17,6 +18,7 @@ from subtlevision.encodings import (
 )
 from subtlevision.encodings.codebooks import fit_kmeans, fit_mixture
 from subtlevision.encodings.products import as_rows
+from subtlevision.encodings.words import Words
 
 from .helpers import cosines, texture
 
@@ -132,3 +134,17 @@ def test_memory_does_not_grow_with_the_images():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[1]
+
+
+@pytest.mark.parametrize("decay", [1, 0.985, 0.97, 0.9])
+def test_a_large_codebook_finds_nearly_every_nearest_word(decay):
+    rng = np.random.default_rng(0)
+    spreads = rng.permutation(decay ** np.arange(0, 104, 4)).repeat(4)[:102]
+    words, points = ((3 + spreads * rng.normal(size=(n, 102))).astype("f4") for n in (2100, 4000))
+    search = Words(words)
+    nearest = pairwise_distances_argmin(points.astype(float), words.astype(float))
+    assert np.mean(search.nearest(as_rows(points)) == nearest) >= (0.9995 if decay == 1 else 0.995)
+    np.testing.assert_array_equal(search.nearest(as_rows(words)), np.arange(2100))
+    np.testing.assert_array_equal(
+        search.nearest(as_rows(points[5:50])), search.nearest(as_rows(points))[5:50]
+    )

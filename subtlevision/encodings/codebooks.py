@@ -55,9 +55,8 @@ def _assign(words: Words, points: np.ndarray, n_jobs: int | None) -> tuple[np.nd
     """Each word's count and summed residuals, and each point's squared distance."""
 
     def assign_chunk(chunk: np.ndarray) -> tuple[np.ndarray, ...]:
-        found, distances = words.nearest(chunk)
-        sums = aligned((1, *words.rows.shape))
-        add_residuals(chunk, words.rows, found, _ONE_REGION, sums)
+        found, sums = words.nearest(chunk), aligned((1, *words.rows.shape))
+        distances = add_residuals(chunk, words.rows, found, _ONE_REGION, sums)
         return np.bincount(found, minlength=words.count), sums[0], distances
 
     counts, residuals, distances = np.zeros(words.count), np.zeros(words.rows.shape), []

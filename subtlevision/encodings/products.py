@@ -9,7 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..jit import inlined
-from .simd import LANES, PANEL, add_products, aligned, full, load, padded, store, to_float, total
+from .simd import (
+    LANES,
+    PANEL,
+    add_products,
+    aligned,
+    fold_largest,
+    full,
+    load,
+    maximum,
+    padded,
+    store,
+    to_float,
+    total,
+)
 
 BLOCK = 48  # rows per call of `multiply`; a multiple of the six that it holds in registers
 # Products of int16 vectors of this length are twice as fast as those of float32, cannot overflow,
@@ -65,8 +78,15 @@ def round_fine(values: np.ndarray, levels: np.ndarray) -> Any:
 
 
 @inlined
+def _write(values: Any, out: np.ndarray, row: int, column: int, peaks: Any) -> None:
+    store(out, (row, column), values)
+    if peaks is not None:
+        store(peaks, (row, 0), maximum(load(peaks, (row, 0), LANES), fold_largest(values)))
+
+
+@inlined
 def _columns(
-    x: np.ndarray, factors: Any, affine: Affine, column: int, zero: Any, out: np.ndarray
+    x: np.ndarray, factors: Any, affine: Affine, column: int, zero: Any, out: np.ndarray, peaks: Any
 ) -> None:
     panels, panel, within, last = affine.panels, column // PANEL, column % PANEL, len(x) - 1
     scales, bias = load(affine.scales, (column,), zero), load(affine.bias, (column,), zero)
@@ -88,20 +108,23 @@ def _columns(
                 add_products(s4, w, x4[k]),
                 add_products(s5, w, x5[k]),
             )
-        store(out, (r0, column), to_float(s0) * factors[r0] * scales + bias)
-        store(out, (r1, column), to_float(s1) * factors[r1] * scales + bias)
-        store(out, (r2, column), to_float(s2) * factors[r2] * scales + bias)
-        store(out, (r3, column), to_float(s3) * factors[r3] * scales + bias)
-        store(out, (r4, column), to_float(s4) * factors[r4] * scales + bias)
-        store(out, (r5, column), to_float(s5) * factors[r5] * scales + bias)
+        _write(to_float(s0) * factors[r0] * scales + bias, out, r0, column, peaks)
+        _write(to_float(s1) * factors[r1] * scales + bias, out, r1, column, peaks)
+        _write(to_float(s2) * factors[r2] * scales + bias, out, r2, column, peaks)
+        _write(to_float(s3) * factors[r3] * scales + bias, out, r3, column, peaks)
+        _write(to_float(s4) * factors[r4] * scales + bias, out, r4, column, peaks)
+        _write(to_float(s5) * factors[r5] * scales + bias, out, r5, column, peaks)
 
 
 @inlined
-def multiply(x: np.ndarray, factors: Any, affine: Affine, out: np.ndarray) -> None:
-    """Write the map of `x`, each row times its factor, to the first rows and columns of `out`."""
+def multiply(x: np.ndarray, factors: Any, affine: Affine, out: np.ndarray, peaks: Any) -> None:
+    """Write the map of `x`, each row times its factor, to the first rows and columns of `out`.
+
+    `peaks` is None, or LANES values for each row, which are raised to take in its largest.
+    """
     zero, columns = np.int32(0), len(affine.bias)
     whole = columns - columns % PANEL
     for column in range(0, whole, PANEL):
-        _columns(x, factors, affine, column, full(zero, PANEL), out)
+        _columns(x, factors, affine, column, full(zero, PANEL), out, peaks)
     for column in range(whole, columns, LANES):
-        _columns(x, factors, affine, column, full(zero, LANES), out)
+        _columns(x, factors, affine, column, full(zero, LANES), out, peaks)

@@ -40,7 +40,7 @@ class _Residuals(Words):
         return [aligned((regions, *self.rows.shape))]
 
     def add(self, points: np.ndarray, regions: np.ndarray, sums: Any) -> None:
-        add_residuals(points, self.rows, self.nearest(points)[0], regions, sums[0])
+        add_residuals(points, self.rows, self.nearest(points), regions, sums[0])
 
     def finish(self, sums: Sequence[np.ndarray], out: np.ndarray) -> None:
         residuals = sums[0][:, : self.size]
@@ -58,7 +58,7 @@ class _Counts(Words):
         return [np.zeros((regions, self.count))]
 
     def add(self, points: np.ndarray, regions: np.ndarray, sums: Any) -> None:
-        bins = regions * self.count + self.nearest(points)[0]
+        bins = regions * self.count + self.nearest(points)
         sums[0] += np.bincount(bins, minlength=sums[0].size).reshape(-1, self.count)
 
     def finish(self, sums: Sequence[np.ndarray], out: np.ndarray) -> None:

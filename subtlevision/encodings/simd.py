@@ -7,6 +7,7 @@ no bounds, so arrays are padded to whole vectors.
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -164,6 +165,10 @@ def _select_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return _select_less(builder, b, a, a, b)
+
+
 _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FAST))
 _define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FAST))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FAST))
@@ -183,7 +188,7 @@ def minimum(_: Any, a: Any, b: Any) -> Any:
 
 @_typed
 def maximum(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(lambda builder, a, b: _select_less(builder, b, a, a, b), a, b)
+    return _lanewise(_larger, a, b)
 
 
 def _unary(name: str) -> Any:
@@ -212,7 +217,17 @@ def _reduction(combine: Callable[..., Any]) -> Any:
 
 
 total = _reduction(lambda builder, a, b: builder.fadd(a, b, flags=_FAST))
-largest = _reduction(lambda builder, a, b: _select_less(builder, b, a, a, b))
+largest = _reduction(_larger)
+
+
+@_typed
+def fold_largest(_: Any, a: Any) -> Any:
+    """`a.reshape(-1, LANES).max(axis=0)`."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        return reduce(partial(_larger, builder), _split(builder, value, LANES))
+
+    return _direct(Vector(a.dtype, LANES)(a), emit)
 
 
 @_typed
