@@ -22,6 +22,7 @@ COLOUR_SPACES = {
         ]
     ),
 }
+_STRIP = 2 * LANES  # rows
 
 
 class Plane(NamedTuple):
@@ -32,18 +33,21 @@ class Plane(NamedTuple):
     width: int
 
 
-def split_channels(pixels: np.ndarray, colour: str) -> list[Plane]:
-    """The planes of a colour space, for pixels in 0..255 if uint8 and else in 0..1."""
+def split_channels(pixels: np.ndarray, colour: str, height: int, width: int) -> list[Plane]:
+    """The planes of a colour space at a size, for pixels in 0..255 if uint8 and else in 0..1."""
+    mixes = COLOUR_SPACES[colour].astype(np.float32)
+    if (height, width) == pixels.shape[:2]:
+        return [Plane(_channel(pixels, mix), height, width) for mix in mixes]
+    return [_resized_channel(pixels, mix, height, width) for mix in mixes]
+
+
+def _channel(pixels: np.ndarray, mix: np.ndarray) -> np.ndarray:
     height, width = pixels.shape[:2]
     unit = np.float32(1 / (255_000 if pixels.dtype == np.uint8 else 1000))
-    rows = pixels.reshape(height, -1)
+    rows, values = pixels.reshape(height, -1), aligned((padded(height), padded(width)))
     rows.flags.writeable = False  # One compiled version then serves every array.
-    planes = []
-    for mix in COLOUR_SPACES[colour].astype(np.float32):
-        values = aligned((padded(height), padded(width)))
-        _mix(rows, width, mix, unit, values)
-        planes.append(Plane(values, height, width))
-    return planes
+    _mix(rows, width, mix, unit, values)
+    return values
 
 
 @kernel
@@ -68,11 +72,25 @@ def _mix(rows: np.ndarray, width: int, mix: np.ndarray, unit: float, out: np.nda
 def resize(plane: Plane, height: int, width: int) -> Plane:
     if (height, width) == (plane.height, plane.width):
         return plane
-    values = plane.values
-    for old, new in ((plane.height, height), (plane.width, width)):
-        turned = aligned((values.shape[1], padded(new)), zero=False)
-        _resample_and_turn(values, *_taps(old, new), turned)
-        values = turned
+    turned = aligned((plane.values.shape[1], padded(height)), zero=False)
+    _resample_and_turn(plane.values, *_taps(plane.height, height), turned, 0)
+    return _finish_resizing(turned, plane.width, height, width)
+
+
+def _resized_channel(pixels: np.ndarray, mix: np.ndarray, height: int, width: int) -> Plane:
+    """`resize` in strips, so that a large photograph is never held whole in floats."""
+    rows, weights = _taps(len(pixels), height)
+    turned = aligned((padded(pixels.shape[1]), len(rows)), zero=False)
+    for y in range(0, len(rows), _STRIP):
+        needed = rows[y : y + _STRIP]
+        strip = _channel(pixels[needed.min() : needed.max() + 1], mix)
+        _resample_and_turn(strip, needed - needed.min(), weights[y : y + _STRIP], turned, y)
+    return _finish_resizing(turned, pixels.shape[1], height, width)
+
+
+def _finish_resizing(turned: np.ndarray, old_width: int, height: int, width: int) -> Plane:
+    values = aligned((turned.shape[1], padded(width)), zero=False)
+    _resample_and_turn(turned, *_taps(old_width, width), values, 0)
     return Plane(values, height, width)
 
 
@@ -106,7 +124,7 @@ def _four_rows(values: np.ndarray, rows: np.ndarray, weights: np.ndarray, y: int
 
 @kernel
 def _resample_and_turn(
-    values: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray
+    values: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, offset: int
 ) -> None:
     """Resample the rows and write the transpose, so that a second call does the columns."""
     block = np.empty((2, 8 * LANES), np.float32)
@@ -118,4 +136,4 @@ def _resample_and_turn(
                 store(block, (half, 0), transpose(join((upper, lower))))
             for lane in range(LANES):
                 halves = load(block, (0, 8 * lane), 8), load(block, (1, 8 * lane), 8)
-                store(out, (x + lane, y), join(halves))
+                store(out, (x + lane, offset + y), join(halves))

@@ -130,8 +130,7 @@ class DenseSIFT(BaseEstimator):
     def _with_planes(
         self, pixels: np.ndarray, bands: list[_Band]
     ) -> Iterator[tuple[_Band, list[Plane]]]:
-        size = self._shrunk(*pixels.shape[:2])
-        planes = base = [resize(plane, *size) for plane in split_channels(pixels, self.colour)]
+        planes = base = split_channels(pixels, self.colour, *self._shrunk(*pixels.shape[:2]))
         for band in bands:
             if band.level != planes[0][1:]:
                 planes = [resize(plane, *band.level) for plane in base]
