@@ -81,8 +81,8 @@ class FeatureStore:
             return None
         try:
             sealed = self._memory.store_backend.load_item(_address(key), verbose=0)
-            checksum, payload = sealed[:16], sealed[16:]
-            intact = checksum.tobytes() == _checksum(key, payload)
+            checksum, payload = sealed[:16], memoryview(sealed)[16:]
+            intact = checksum == _checksum(key, payload)
             return pickle.loads(payload) if intact else None
         except Exception:  # Damage can raise anything; the entry is then computed again.
             return None
@@ -99,8 +99,7 @@ class FeatureStore:
         except OSError as error:
             warnings.warn(f"Nothing more is stored in {self.path}: {error}.", stacklevel=1)
             return
-        sealed = np.frombuffer(_checksum(key, payload) + payload, np.uint8)
-        backend.dump_item(_address(key), sealed, verbose=0)
+        backend.dump_item(_address(key), _checksum(key, payload) + payload, verbose=0)
         # Keys are uniform, so this looks at the size once per 1% of the cap written, however
         # many processes write, with no ledger to share.
         if int(key[-8:], 16) / 16**8 < 100 * len(payload) / max(self.max_bytes, 1):
