@@ -15,6 +15,7 @@ SUITES = {
     "scenes": "workflows",
     "networks": "networks",
     "training": "networks",
+    "gpu": "gpu",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -17,7 +17,8 @@ from subtlevision.encodings.mixture import Mixture
 from subtlevision.encodings.products import as_rows
 
 from . import peers
-from .classical import crops, fitted, points_of
+from .classical import fitted, points_of
+from .images import crops
 from .timing import Case
 
 

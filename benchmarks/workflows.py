@@ -21,7 +21,8 @@ from subtlevision.encodings import FisherVector
 from subtlevision.encodings.projection import fit_pca
 
 from . import peers
-from .classical import as_files, crops, finishers, fitted, points_of, scratch
+from .classical import finishers, fitted, points_of
+from .images import as_files, crops, scratch
 from .timing import Case
 
 

@@ -1,5 +1,6 @@
 """What every estimator over images shares."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypeVar, dataclass_transform
@@ -120,3 +121,9 @@ def as_seed(random_state: Any) -> int:
     if isinstance(random_state, Integral):
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31))
+
+
+def number_groups(ids: Iterable[Hashable]) -> np.ndarray:
+    """Ids of any type as numbers, in order of first appearance."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(each, len(numbers)) for each in ids])

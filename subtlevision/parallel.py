@@ -35,6 +35,11 @@ def thread_count(n_jobs: int | None = None) -> int:
     return max(1, min(joblib.cpu_count(), int(share))) if share.isdigit() else joblib.cpu_count()
 
 
+def is_first_process() -> bool:
+    """Under torchrun, only this process writes results."""
+    return int(os.environ.get("RANK", 0)) == 0
+
+
 def progress(label: str, total: int | None, unit: str = "image") -> tqdm:
     """A bar on standard error that appears only once work has proved long."""
     on_screen = sys.stderr is not None and sys.stderr.isatty()
@@ -75,11 +80,14 @@ def map_batches(
     items: Sequence[Item],
     label: str,
     n_jobs: int | None = None,
-    batch_size: int = 8,
+    batch_size: int | None = None,
 ) -> Iterator[Result]:
-    """Apply `function` to consecutive batches, on the cluster if joblib's back end is Dask."""
+    """Apply `function` to consecutive batches, on the cluster if joblib's back end is Dask.
+
+    By default a batch has 8 items, or fewer if that keeps the threads evenly busy.
+    """
     threads = 1 if len(items) == 1 else thread_count(n_jobs)
-    size = batch_size if threads == 1 else max(1, min(batch_size, len(items) // (8 * threads)))
+    size = batch_size or (8 if threads == 1 else max(1, min(8, len(items) // (8 * threads))))
     batches = [items[start : start + size] for start in range(0, len(items), size)]
     client = getattr(get_active_backend()[0], "client", None)
     if client is not None and not _is_nested():

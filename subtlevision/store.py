@@ -124,7 +124,7 @@ class FeatureStore:
         compute: Compute,
         label: str,
         n_jobs: int | None = None,
-        batch_size: int = 8,
+        batch_size: int | None = None,
         allocate: Callable[[tuple[int, ...], Any], np.ndarray] = np.empty,
     ) -> np.ndarray:
         """One row per frame. `compute` gets batches of those not yet stored under `key`."""

@@ -1,5 +1,6 @@
 """What every estimator over images promises."""
 
+import os
 import pickle
 from datetime import datetime, timedelta
 
@@ -10,10 +11,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 
-from subtlevision import Frame, LinearSVM, controls, deepnets, encodings, temperature
+from subtlevision import Frame, LinearSVM, controls, deepnets, encodings, save, temperature
 from subtlevision.adaptation import CameraCentred
 
-from .helpers import tiny, two_classes, write_images
+from .helpers import python, tiny, two_classes, write_images
 
 IMAGES, LABELS = two_classes(12)
 NUMBERS, MARKS = 5.0 * LABELS + np.arange(12) / 4, np.column_stack([LABELS, 1 - LABELS])
@@ -117,10 +118,11 @@ def test_one_grid_swaps_encoders_on_paths_frames_and_ragged_arrays(tmp_path):
     assert scores == [scores[0]] * 4 and scores[0][0] > 0.5 and scores[0][1:] == [1, 1]
 
 
-def test_a_fitted_network_is_tied_to_no_device():
-    model = deepnets.SoSNetClassifier(**tiny(device="cuda", epochs=1)).fit(
-        in_context(IMAGES), LABELS
-    )
-    for arrays in (model.head_, model.backbone_.arrays):
-        assert all(type(values) is np.ndarray for values in arrays.values())
-    assert len(pickle.loads(pickle.dumps(model)).set_params(device="cpu").predict(IMAGES)) == 12
+def test_a_network_fitted_on_any_device_predicts_with_no_gpu(tmp_path):
+    options = tiny(backbone="test_resnet", weights="random", size=64, freeze_below="conv4")
+    model = deepnets.SoSNetClassifier(device="cuda", epochs=1, **options)
+    save(model.fit(in_context(IMAGES), LABELS), tmp_path / "model")
+    code = "import sys, subtlevision as s; print(*s.load(sys.argv[1]).rank(sys.argv[2:]))"
+    paths = write_images(tmp_path, IMAGES)
+    done = python(code, tmp_path / "model", *paths, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+    np.testing.assert_allclose(np.array(done.stdout.split(), float), model.rank(paths), atol=0.01)

@@ -19,6 +19,7 @@ from ..evaluation.runs import tune, weight_origins
 from ..evaluation.splits import given_split, honest_split, pair_numbers, read_split
 from ..evaluation.survey import Survey, survey
 from ..evaluation.trained import TrainedModel, training_range
+from ..parallel import is_first_process
 from ..persistence import save
 
 
@@ -65,7 +66,7 @@ def train(arguments: Namespace) -> None:
     model.fit(problem.frames, problem.y)
     attributes = problem.attribute_names if problem.task == "attributes" else ()
     limits = training_range(seen.thumbnails)
-    if int(os.environ.get("RANK", 0)) == 0:
+    if is_first_process():
         save(
             TrainedModel(model, arguments.method, data.cameras or (), limits, attributes),
             arguments.out,

@@ -16,7 +16,7 @@ from ..parallel import in_threads, thread_count
 from ..store import FeatureStore, allocate_lean, make_key
 from .backbones import TORCH_LOCK, Backbone
 from .fusion import fuse
-from .runtime import Runtime, as_array, choose_runtime
+from .runtime import Runtime, as_array, choose_runtime, on_device
 
 VIEWS = (1, 2, 10)
 _LARGEST_HALF = 65504.0
@@ -45,8 +45,9 @@ def read_views(frame: Frame, size: int, views: int) -> np.ndarray:
 
 
 def normalise(pixels: Tensor, backbone: Backbone) -> Tensor:
-    mean, std = (torch.tensor(it, device=pixels.device) for it in (backbone.mean, backbone.std))
-    return torch.addcmul((-mean / std)[:, None, None], pixels, (1 / (255 * std))[:, None, None])
+    mean, std = np.array([backbone.mean, backbone.std], np.float32)[..., None, None]
+    offset, gain = on_device([-mean / std, 1 / (255 * std)], pixels.device)
+    return torch.addcmul(offset, pixels, gain)
 
 
 @dataclass(eq=False)
@@ -97,8 +98,7 @@ class Tap:
             )
         else:
             inputs = self.runtime.tensor(self._below.activations(frames, mirror))
-        with torch.no_grad(), self.runtime.autocast():
-            return self._section()(inputs)
+        return self.runtime.infer(self._section(), inputs)
 
     def activations(self, frames: Sequence[Frame], mirror: bool = False) -> np.ndarray:
         """The output in float16, for the layers above to start from. Maps are (n, h, w, c)."""
@@ -124,7 +124,9 @@ class Tap:
     ) -> np.ndarray:
         batch_size = max(1, self.runtime.batch_size(self.backbone.size) // views)
         key, label = make_key(self.key, kind), f"Network to {self.layer}"
-        return self.store.rows(key, frames, compute, label, 1, batch_size, allocate)
+        return self.store.rows(
+            key, frames, compute, label, self.runtime.readers, batch_size, allocate
+        )
 
     def _halves(self, mirror: bool, frames: Sequence[Frame]) -> np.ndarray:
         output = self.run(frames, 1, mirror).to(torch.float16)

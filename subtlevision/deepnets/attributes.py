@@ -15,6 +15,7 @@ from ..drawing import overlay
 from ..images import Frame, as_frames, context
 from .concepts import Attribute, AverageHead, CamHead, ConceptHead, LandmarkHead, TransformerHead
 from .network import Network
+from .runtime import on_device
 
 _BASELINES = {
     "multitask": AverageHead,
@@ -75,12 +76,12 @@ class _AttributeNetwork(AttributeMixin, Network, _Attributes):
 
     def _losses(self, outputs: Tensor, rows: np.ndarray, data: dict[str, np.ndarray]) -> Tensor:
         """Equation 5: the cross-entropy, summed over an image's known labels."""
-        labels = outputs.new_tensor(data["targets"][rows[:, 0]]).expand_as(outputs)
+        labels = on_device(data["targets"][rows[:, 0]], outputs.device).expand_as(outputs)
         losses = nn.functional.binary_cross_entropy_with_logits(
             outputs,
             labels.nan_to_num(),
             weight=1 - labels.isnan().float(),
-            pos_weight=outputs.new_tensor(self.positive_weights_),
+            pos_weight=on_device(self.positive_weights_, outputs.device),
             reduction="none",
         )
         return losses.sum(-1).reshape(-1, len(rows)).mean(0)

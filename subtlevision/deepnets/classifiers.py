@@ -15,6 +15,7 @@ from .heads import DenseHead
 from .losses import contrastive_loss
 from .network import Network
 from .pairs import draw_any_pairs
+from .runtime import on_device
 
 
 @parameters
@@ -30,8 +31,7 @@ class SoftmaxNetwork(ClassifierMixin, Network):
 
     def _softmax_losses(self, logits: Tensor, images: np.ndarray, data: dict) -> Tensor:
         labels, costs = (
-            torch.as_tensor(data[name][images], device=logits.device)
-            for name in ("targets", "costs")
+            on_device(data[name][images], logits.device) for name in ("targets", "costs")
         )
         return costs * nn.functional.cross_entropy(logits, labels, reduction="none")
 
@@ -99,7 +99,7 @@ class SiameseNet(ClassifierMixin, Network):
 
     def _losses(self, outputs: Any, rows: np.ndarray, data: dict[str, np.ndarray]) -> Tensor:
         (first, second), labels = outputs[1].chunk(2), data["targets"][rows]
-        return contrastive_loss(first, second, first.new_tensor(labels[:, 0] == labels[:, 1]))
+        return contrastive_loss(first, second, on_device(np.equal(*labels.T), first.device))
 
     def _embed(self, X: Any) -> np.ndarray:
         return self._outputs(X, lambda head, *inputs: head.features(*inputs))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from .heads import Head
+from .runtime import on_device
 
 Attribute = tuple[str, str]
 _CROP = 0.2  # half the side of a crop, as a share of the image's
@@ -46,7 +47,7 @@ class _MapHead(Head):
         return (maps.flatten(2).mT @ (vectors * self.scale).T).mT
 
     def _rows_of(self, names: list, wanted: Sequence) -> Tensor:
-        return torch.tensor([names.index(name) for name in wanted], device=self.bias.device)
+        return on_device([names.index(name) for name in wanted], self.bias.device)
 
     def _classify(self, pooled: Tensor, classifiers: Tensor) -> Tensor:
         """Logits, from features (n, parts, c)."""
@@ -157,7 +158,7 @@ def _crops(centres: Tensor, maps: Tensor, halves: Tensor | float = _CROP) -> Ten
 
     They are smooth in the centres and the sizes, so that a spatial transformer can learn both.
     """
-    cell = maps.new_tensor([1 / maps.shape[3], 1 / maps.shape[2]])
+    cell = on_device([1 / maps.shape[3], 1 / maps.shape[2]], maps.device)
     distances = (centres[:, :, None] - _cell_centres(maps)).abs()
     covered = ((halves - distances) / cell + 0.5).clamp(0, 1).prod(3) + 1e-6
     return covered / covered.sum(2, keepdim=True)

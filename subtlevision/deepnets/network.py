@@ -11,15 +11,23 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from ..base import ImageEstimator, as_seed, check_choice, check_count, check_positive, parameters
+from ..base import (
+    ImageEstimator,
+    as_seed,
+    check_choice,
+    check_count,
+    check_positive,
+    number_groups,
+    parameters,
+)
 from ..images import Frame, appearance_key, as_frames
 from ..parallel import map_each
 from ..store import StoreLike, as_store, make_key
-from .activations import Tap, normalise, squash
+from .activations import Tap, normalise
 from .architectures import EMBEDDING
 from .backbones import Backbone, load_backbone
 from .heads import Head
-from .pairs import number_groups
+from .inputs import TrainingViews
 from .runtime import Runtime, as_array, choose_runtime
 from .trainer import Examples, Trainer, agreed, join_workers
 
@@ -38,7 +46,7 @@ class Network(TransformerMixin, ImageEstimator):
     freeze_below : the last frozen layer, whose activations are computed once and stored. None
         trains everything. "auto" freezes the whole backbone, or the stages under `layer`.
     epochs, batch_size : a batch counts pairs where a network trains on pairs
-    store : FeatureStore, path or None; it also holds a checkpoint after each epoch
+    store : FeatureStore, path or None; it also holds checkpoints, from which a killed fit resumes
     layer : what `transform` gives: a backbone layer, or by default the head's features
     top_layer : the backbone layer that the head reads
     optimizer : "adam", or "sgd" with a momentum of 0.9
@@ -204,10 +212,7 @@ class Network(TransformerMixin, ImageEstimator):
     def _reader(self, frames: list[Frame], seed: int) -> Callable[[np.ndarray, int], np.ndarray]:
         """Images' indices and the epoch, to pixels or to stored activations."""
         if self.frozen_ is None:
-            view = partial(_augmented, self.size, self._augmentation())
-            return lambda indices, epoch: np.stack(
-                [view(frames[i], [seed, epoch, i]) for i in indices]
-            )
+            return TrainingViews(frames, self.size, self._augmentation(), seed).batch
         mirrors = (False, True) if self._augmentation() else (False,)
         stored = [self._tap(self.frozen_).activations(frames, mirror) for mirror in mirrors]
         return lambda indices, epoch: np.stack(
@@ -218,7 +223,7 @@ class Network(TransformerMixin, ImageEstimator):
         groups = [{"params": list(model.trunk.parameters()), "factor": self.backbone_rate}]
         groups += model.head.parameter_groups()
         if self.optimizer == "sgd":
-            return torch.optim.SGD(groups, momentum=0.9, weight_decay=self.weight_decay)
+            return torch.optim.SGD(groups, momentum=0.9, weight_decay=self.weight_decay, fused=True)
         return torch.optim.AdamW(groups, weight_decay=self.weight_decay, fused=True)
 
     def _rates(self) -> np.ndarray:
@@ -231,16 +236,20 @@ class Network(TransformerMixin, ImageEstimator):
         """`read(head, features, hints)` for each image. Heads run in float32."""
         check_is_fitted(self, "head_")
         tap, head = self._tap(self.top_), self._make_head().restore(self.head_)
+        runtime = tap.runtime
+        head.to(runtime.device)
 
         def compute(frames: Sequence[Frame]) -> np.ndarray:
-            runtime, hints = tap.runtime, self._hints(frames)
+            hints = self._hints(frames)
             features = tap.backbone.as_map(runtime.tensor(tap.activations(frames)))
             with torch.no_grad():
                 inputs = features, hints if hints is None else runtime.tensor(hints)
-                return as_array(read(head.to(runtime.device), *inputs))
+                return as_array(read(head, *inputs))
 
         # Only the activations are stored: a head costs less than reading its output would.
-        return tap.store.rows(None, as_frames(X), compute, "Predicting", 1, _CHUNK, allocate)
+        return tap.store.rows(
+            None, as_frames(X), compute, "Predicting", runtime.readers, _CHUNK, allocate
+        )
 
     def transform(self, X: Any, allocate: Any = np.empty) -> np.ndarray:
         """The activations of `layer`, as float32 rows."""
@@ -277,13 +286,6 @@ def _in_own_order(frames: list[Frame], data: dict[str, Any]) -> tuple[list[Frame
     if "groups" in data:
         data["groups"] = number_groups(data["groups"])
     return [frames[row] for row in order], data, sorted(looks)
-
-
-def _augmented(size: int, augment: str | None, frame: Frame, seed: list[int]) -> np.ndarray:
-    rng, spare = np.random.default_rng(seed), size // 7 if augment == "crop" else 0
-    y, x = rng.integers(spare + 1, size=2)
-    pixels = squash(frame, size + spare)[y : y + size, x : x + size]
-    return pixels[:, ::-1] if augment and rng.random() < 0.5 else pixels
 
 
 def _under(prefix: str, weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -1,14 +1,6 @@
 """Drawing an epoch's pairs."""
 
-from collections.abc import Hashable, Sequence
-
 import numpy as np
-
-
-def number_groups(ids: Sequence[Hashable]) -> np.ndarray:
-    """Ids of any type as numbers, in order of first appearance."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(each, len(numbers)) for each in ids])
 
 
 def draw_pairs(targets: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:

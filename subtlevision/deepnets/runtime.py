@@ -1,6 +1,8 @@
 """The device and the precision. No other module knows which they are."""
 
 import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from ..base import check_choice
-from ..parallel import thread_count
+
+# cuDNN plans each convolution anew in every thread, so frozen passes all start from this one.
+_LAUNCHER = ThreadPoolExecutor(1)
 
 
 class Runtime(NamedTuple):
@@ -21,13 +25,22 @@ class Runtime(NamedTuple):
         return f"{self.device.type} {str(self.dtype).removeprefix('torch.')}"
 
     @property
-    def readers(self) -> int:
-        """Threads that prepare batches ahead. On a CPU the network needs the cores itself."""
-        return 1 if self.device.type == "cpu" else min(8, thread_count())
+    def readers(self) -> int | None:
+        """`n_jobs` for the threads that prepare batches. On a CPU the network needs the cores."""
+        return None if self.device.type == "cuda" else 1
 
     def batch_size(self, side: int) -> int:
         """Images for one frozen pass: few on a CPU, where they then stay in the cache."""
-        return max(1, min(64, (8 if self.device.type == "cpu" else 128) * 224**2 // side**2))
+        return max(1, min(64, (8 if self.device.type == "cpu" else 32) * 224**2 // side**2))
+
+    def infer(self, network: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
+        """A frozen pass. Any thread may ask for one."""
+
+        def run() -> Tensor:
+            with torch.no_grad(), self.autocast():
+                return network(inputs)
+
+        return _LAUNCHER.submit(run).result() if self.device.type == "cuda" else run()
 
     def claim(self) -> str:
         """Take this device for one of several workers, and name the back end that joins them."""
@@ -51,18 +64,26 @@ class Runtime(NamedTuple):
 
     def tensor(self, values: np.ndarray) -> Tensor:
         """An array on the device. Images and maps, (n, h, w, c) in arrays, become (n, c, h, w)."""
-        tensor = torch.from_numpy(np.require(values, requirements=["C", "W"]))
-        if tensor.dtype == torch.float64:
-            tensor = tensor.float()
-        tensor = tensor.to(self.device)
+        tensor = on_device(values, self.device)
         tensor = tensor.float() if tensor.dtype == torch.float16 else tensor
         return tensor.permute(0, 3, 1, 2) if tensor.ndim == 4 else tensor
+
+
+def on_device(values: Any, device: torch.device) -> Tensor:
+    """An array or a list as a tensor, doubles as float32, with no wait for a GPU's queued work."""
+    array = np.asarray(values)
+    tensor = torch.from_numpy(np.require(array, "f4" if array.dtype == float else None, ["C", "W"]))
+    if device.type != "cuda":
+        return tensor.to(device)
+    pinned = torch.empty_like(tensor, pin_memory=True)
+    pinned.numpy()[...] = tensor.numpy()  # torch's own copy would start a thread for each core.
+    return pinned.to(device, non_blocking=True)
 
 
 def as_array(tensor: Tensor, dtype: torch.dtype = torch.float32) -> np.ndarray:
     """The reverse of `Runtime.tensor`."""
     tensor = tensor.permute(0, 2, 3, 1) if tensor.ndim == 4 else tensor
-    return tensor.detach().to("cpu", dtype).contiguous().numpy()
+    return tensor.detach().to(dtype).contiguous().cpu().numpy()
 
 
 def choose_runtime(device: str = "auto", precision: str = "auto") -> Runtime:

@@ -6,13 +6,14 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from torch import Tensor
 
-from ..base import check_choice, check_targets, parameters
+from ..base import check_choice, check_targets, number_groups, parameters
 from ..images import Frame, as_frames, context
 from .classifiers import SoftmaxNetwork
 from .heads import DenseHead
 from .losses import contrastive_loss, ranking_loss
 from .network import Network
-from .pairs import draw_any_pairs, draw_pairs, number_groups
+from .pairs import draw_any_pairs, draw_pairs
+from .runtime import on_device
 
 
 @parameters
@@ -55,10 +56,10 @@ class _Paired(Network):
         if self.pair_loss == "ranking":
             second = second + self.pair_weight * ranking_loss(*values[:, -1].chunk(2))
         elif self.pair_loss == "contrastive":
-            same = features.new_tensor(np.equal(*data["targets"][rows.T]))
+            same = on_device(np.equal(*data["targets"][rows.T]), features.device)
             left, right = features.chunk(2)
             second = second + self.pair_weight * contrastive_loss(left, right, same)
-        return first + second * second.new_tensor(rows[:, 0] != rows[:, 1])
+        return first + second * on_device(rows[:, 0] != rows[:, 1], second.device)
 
     def rank(self, X: Any) -> np.ndarray:
         """A score that is higher for `classes_[1]`, or for the larger target.
@@ -131,7 +132,7 @@ class SoSNetRegressor(RegressorMixin, _Paired):
         return DenseHead(2, hidden=True)
 
     def _image_losses(self, outputs: Tensor, images: np.ndarray, data: dict) -> Tensor:
-        return (outputs[:, 0] - outputs.new_tensor(data["targets"][images])).square()
+        return (outputs[:, 0] - on_device(data["targets"][images], outputs.device)).square()
 
     def predict(self, X: Any) -> np.ndarray:
         values = self._outputs(X, lambda head, *inputs: head(*inputs)[0][:, 0])

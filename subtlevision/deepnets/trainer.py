@@ -3,6 +3,7 @@
 import atexit
 import math
 import os
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,9 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
-from ..parallel import in_threads, progress
+from ..parallel import in_threads, progress, thread_count
 from ..store import FeatureStore
 from .runtime import Runtime
+
+_STEPS_BETWEEN_LOOKS = 20  # Reading the loss waits for a GPU, which then stands idle.
+_CHECKPOINT_SHARE = 0.05  # of the time, at most, unless one takes under
+_QUICK_CHECKPOINT = 0.25  # seconds
 
 
 class DivergenceError(RuntimeError):
@@ -56,18 +61,28 @@ class Trainer:
         shared = model
         if workers > 1:
             shared = nn.parallel.DistributedDataParallel(model, find_unused_parameters=True)
+        due = 0.0
         with progress("Training", len(self.rates) - len(history), "epoch") as bar:
             for epoch in range(len(history), len(self.rates)):
                 history.append(self._epoch(shared, examples, epoch, rank, workers, bar))
                 if not history[-1] <= 1e3 * max(history[0], 1):
                     raise _diverged(history[-1], epoch)
-                weights = {name: _as_numpy(it) for name, it in model.named_parameters()}
-                state = {"history": history, "weights": weights}
-                if epoch + 1 < len(self.rates):
-                    state["optimizer"] = _convert(self.optimizer.state_dict(), Tensor, _as_numpy)
-                if rank == 0:
-                    self.store.put(self.key, state)
+                if rank == 0 and epoch + 1 < len(self.rates) and time.monotonic() >= due:
+                    due = self._checkpoint(model, history)
+        state = _state(model, history)
+        if rank == 0:
+            self.store.put(self.key, state)
         return state
+
+    def _checkpoint(self, model: nn.Module, history: list[float]) -> float:
+        """Store what a resumed fit needs, and return the time at which to do so again."""
+        start = time.monotonic()
+        if self.store.path is not None:
+            moments = _convert(self.optimizer.state_dict(), Tensor, _as_numpy)
+            self.store.put(self.key, _state(model, history) | {"optimizer": moments})
+        cost = time.monotonic() - start
+        # On a GPU, writing a large network can take longer than an epoch.
+        return start + (cost / _CHECKPOINT_SHARE if cost > _QUICK_CHECKPOINT else 0)
 
     def _epoch(
         self, model: nn.Module, examples: Examples, epoch: int, rank: int, workers: int, bar: Any
@@ -75,20 +90,18 @@ class Trainer:
         for group in self.optimizer.param_groups:
             group["lr"] = float(self.rates[epoch]) * group["factor"]
         rows = examples.draw(np.random.default_rng([self.seed, epoch]))
-        summed = 0.0
-        for inputs, share, weight, count in self._batches(rows, examples, epoch, rank, workers):
+        summed = torch.zeros((), device=self.runtime.device)
+        batches = self._batches(rows, examples, epoch, rank, workers)
+        for step, (inputs, share, weight, count) in enumerate(batches, 1):
             loss = examples.losses(model, inputs, share).sum() * weight
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()
-            loss = loss.detach()
-            if workers > 1:
-                distributed.all_reduce(loss)
-            summed += loss.item() / workers * count
-            if not math.isfinite(summed):
-                raise _diverged(summed, epoch)
+            summed += loss.detach() * count
             bar.update(min(count / len(rows), bar.total - bar.n))
-        return summed / len(rows)
+            if step % _STEPS_BETWEEN_LOOKS == 0:
+                _finite_mean(summed, workers, epoch)
+        return _finite_mean(summed, workers, epoch) / len(rows)
 
     def _batches(
         self, rows: np.ndarray, examples: Examples, epoch: int, rank: int, workers: int
@@ -101,7 +114,8 @@ class Trainer:
                 share, weight = batch[:1], 0.0
             return examples.read(share, epoch), share, weight, len(batch)
 
-        return in_threads(prepare, range(0, len(rows), self.batch_size), self.runtime.readers)
+        starts = range(0, len(rows), self.batch_size)
+        return in_threads(prepare, starts, thread_count(self.runtime.readers))
 
 
 def join_workers(runtime: Runtime) -> tuple[int, int]:
@@ -122,6 +136,21 @@ def agreed(value: Any) -> Any:
     return values[0]
 
 
+def _finite_mean(loss: Tensor, workers: int, epoch: int) -> float:
+    """The workers' mean of a loss."""
+    summed = loss.clone()
+    if workers > 1:
+        distributed.all_reduce(summed)
+    if not math.isfinite(mean := summed.item() / workers):
+        raise _diverged(mean, epoch)
+    return mean
+
+
+def _state(model: nn.Module, history: list[float]) -> dict[str, Any]:
+    weights = {name: _as_numpy(it) for name, it in model.named_parameters()}
+    return {"history": history, "weights": weights}
+
+
 def _diverged(loss: float, epoch: int) -> DivergenceError:
     return DivergenceError(
         f"Training diverged: the loss reached {loss:.3g} in epoch {epoch + 1}. Lower learning_rate."
@@ -129,7 +158,7 @@ def _diverged(loss: float, epoch: int) -> DivergenceError:
 
 
 def _as_numpy(tensor: Tensor) -> np.ndarray:
-    return tensor.detach().cpu().contiguous().numpy()
+    return tensor.detach().contiguous().cpu().numpy()
 
 
 def _convert(value: Any, kind: type, convert: Callable[[Any], Any]) -> Any:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from .. import __version__
 from ..files import as_csv, write_text
+from ..parallel import is_first_process
 from ..store import make_key
 from .problem import OVERALL, Problem, portable_names
 from .ranking import Ranking
@@ -193,7 +194,7 @@ class Comparison:
 
     def write(self, out: str | os.PathLike, report: bool = True) -> None:
         """Write predictions.csv, results.csv, split.csv, run.json and report.html."""
-        if int(os.environ.get("RANK", 0)) or not self.runs:  # Under torchrun, one process writes.
+        if not (is_first_process() and self.runs):
             return
         folder = Path(out)
         (folder / "report.html").unlink(missing_ok=True)  # It would be another run's.

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from ..base import number_groups
 from ..images import Frame, ImageError, load_image
 from ..parallel import map_each
 
@@ -74,12 +75,10 @@ def find_copies(thumbnails: np.ndarray, strictness: float = 1) -> np.ndarray:
 
 def join(*partitions: Sequence | np.ndarray) -> np.ndarray:
     """Numbers from 0, in order of appearance, that are equal for rows that any partition links."""
-    firsts = []
-    for partition in partitions:
-        seen: dict = {}
-        firsts += [seen.setdefault(key, row) for row, key in enumerate(partition)]
+    numbered = [number_groups(partition) for partition in partitions]
+    firsts = np.concatenate([np.unique(it, return_index=True)[1][it] for it in numbered])
     count = len(partitions[0])
-    return _link(count, np.arange(len(firsts)) % count, np.array(firsts))
+    return _link(count, np.arange(len(firsts)) % count, firsts)
 
 
 def _link(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
