@@ -11,9 +11,11 @@ from sklearn.preprocessing import FunctionTransformer
 from subtlevision import Frame, LinearSVM, compare, make_method
 from subtlevision.controls import ChanceAttributes
 from subtlevision.evaluation.problem import Problem
+from subtlevision.evaluation.runs import tune
 from subtlevision.evaluation.scores import Scorer, interval
 from subtlevision.evaluation.splits import given_split, honest_split
 from subtlevision.evaluation.survey import survey
+from subtlevision.temperature import PerCamera
 
 from .helpers import texture, two_classes
 
@@ -143,7 +145,7 @@ def test_a_comparison_with_the_users_estimator_seeds_and_tuning():
         "cannot be told from the best" in verdicts["pixels"]
         and "tuned svm__C" in verdicts["pixels"]
     )
-    assert "best" not in verdicts["chance"]
+    assert "best" not in verdicts["chance"] and "not tuned" in verdicts["chance"]
     assert list(result.predictions) == ["method", "image", "group", "truth", "prediction", "seed"]
     assert list(result.results) == ["method", "group", "metric", "value", "low", "high"]
 
@@ -182,3 +184,12 @@ def test_methods_by_name():
     ):
         with pytest.raises(ValueError, match=message):
             make_method(*arguments, **params)
+
+
+def test_tuning_reaches_the_model_of_each_camera():
+    images, labels = two_classes(48)
+    frames = [Frame(image, camera=n // 24) for n, image in enumerate(images)]
+    model = PerCamera(make_method("pixels", "regress", C=7))
+    problem = Problem.of(frames, labels + np.arange(48) / 99, np.arange(48), "regress", None)
+    (note,) = tune(model, problem, survey(frames))
+    assert note == f"tuned svr__C={model.estimator[-1].C:g}" and model.estimator[-1].C != 7

@@ -15,6 +15,7 @@ from .problem import OVERALL, Problem
 from .scores import MAIN_METRIC, Scorer
 from .splits import Split, honest_split
 from .survey import Survey
+from .variants import Restricted
 
 ADAPTED = " (adapted)"
 _GRIDS = {"svm__C": (1, 10, 100), "svr__C": (0.01, 1, 100), "learning_rate": (3e-4, 1e-3, 3e-3)}
@@ -77,20 +78,32 @@ def run_method(
 
 def tune(model: Any, training: Problem, seen: Survey) -> list[str]:
     """Set the model's main parameter by three folds of the training side; return a note."""
-    known = model.get_params() if hasattr(model, "get_params") else {}
-    name = next((name for name in _GRIDS if name in known), None)
-    if name is None:
-        return []
+    name, paths = _tunable(model)
+    if not paths:
+        return ["not tuned"]
     inner = honest_split(training, seen, 3)
     scorer, scores = Scorer(training.take(inner.tested), inner.blocks[inner.tested], False, 1), []
     for value in _GRIDS[name]:
-        run = run_method(clone(model).set_params(**{name: value}), training, inner)[""]
+        run = run_method(clone(model).set_params(**dict.fromkeys(paths, value)), training, inner)[
+            ""
+        ]
         scores.append(
             scorer.score(run.predictions[0], None)[OVERALL][MAIN_METRIC[training.task]][0]
         )
     best = _GRIDS[name][np.argmin(scores) if training.task == "regress" else np.argmax(scores)]
-    model.set_params(**{name: best})
+    model.set_params(**dict.fromkeys(paths, best))
     return [f"tuned {name}={best:g}"]
+
+
+def _tunable(model: Any) -> tuple[str, list[str]]:
+    """The first of the grids' parameters that the model has at any depth, and its full names."""
+    # To score a restricted method's settings would use the labels that it must do without.
+    is_open = hasattr(model, "get_params") and not isinstance(model, Restricted)
+    known = model.get_params() if is_open else {}
+    # Other libraries' learning rates are on other scales. Ours come with a final rate.
+    ours = [path for path in known if path.replace("learning_rate", "final_rate") in known]
+    found = ((name, [path for path in ours if path.endswith(name)]) for name in _GRIDS)
+    return next((it for it in found if it[1]), ("", []))
 
 
 def as_given(frames: list[Frame]) -> Any:
