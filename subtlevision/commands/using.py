@@ -8,7 +8,6 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ from ..datasets.labels import IMAGE, image_paths
 from ..datasets.tables import Table
 from ..evaluation.methods import find_method, make_method, set_everywhere, set_weights
 from ..evaluation.runs import weight_origins
-from ..evaluation.survey import survey
+from ..evaluation.survey import Survey, survey
 from ..evaluation.trained import TrainedModel
 from ..files import as_csv, replacing, write_text
 from ..images import as_frames
@@ -38,16 +37,27 @@ def predict(arguments: Namespace) -> None:
     camera = arguments.camera
     if arguments.adapt:
         camera = camera or Path(arguments.adapt).resolve().name
-        model.adapt(_readable(_paths([arguments.adapt]), arguments), camera)
-    is_stream = arguments.images == ["-"]
+        model.adapt(_readable(_paths([arguments.adapt]), arguments)[0], camera)
     paths = _paths(arguments.images)
-    listed = [] if is_stream else _readable(paths, arguments)
-    source, is_first = paths if is_stream else iter(listed), True
-    with progress("Predicting", len(listed) or None) as bar:
-        while chunk := list(islice(source, 1 if is_stream else _CHUNK)):
-            if usable := _readable(chunk, arguments, may_be_empty=True) if is_stream else chunk:
-                print(as_csv(model.table(usable, camera), header=is_first), end="", flush=True)
-                is_first = False
+    chunks = (
+        _as_they_come(paths, arguments)
+        if arguments.images == ["-"]
+        else _in_chunks(*_readable(paths, arguments))
+    )
+    for number, (chunk, seen) in enumerate(chunks):
+        print(as_csv(model.table(chunk, camera, seen), header=not number), end="", flush=True)
+
+
+def _as_they_come(paths: Iterator[str], arguments: Namespace) -> Iterator[tuple[list[str], Survey]]:
+    looks = (_readable([path], arguments, may_be_empty=True) for path in paths)
+    return (look for look in looks if look[0])
+
+
+def _in_chunks(paths: list[str], seen: Survey) -> Iterator[tuple[list[str], Survey]]:
+    with progress("Predicting", len(paths)) as bar:
+        for start in range(0, len(paths), _CHUNK):
+            chunk = paths[start : start + _CHUNK]
+            yield chunk, seen.of(start + np.arange(len(chunk)))
             bar.update(len(chunk))
 
 
@@ -61,7 +71,7 @@ def encode(arguments: Namespace) -> None:
         )
         set_weights(model.estimator, dict(arguments.weights))
     steps = _encoding_steps(model.estimator, bool(arguments.model))
-    paths = _readable(_paths(arguments.images), arguments)
+    paths = _readable(_paths(arguments.images), arguments)[0]
     frames = model.frames(paths)
     for step in steps[:-1]:
         frames = (step if arguments.model else step.fit(frames)).transform(frames)
@@ -126,16 +136,19 @@ def _paths(sources: Sequence[str]) -> Iterator[str]:
             yield source
 
 
-def _readable(paths: Any, arguments: Namespace, may_be_empty: bool = False) -> list[str]:
-    """The paths, once all are known to open; or on request those that do."""
-    paths = list(paths)
-    if paths:
-        seen = survey(as_frames(paths))
-        if not arguments.skip_unreadable:
-            seen.check("Mend them, or pass --skip-unreadable.")
-        for error in seen.errors.values():
-            say(f"Skipped {error}")
-        paths = [path for row, path in enumerate(paths) if row not in seen.errors]
-    if not paths and not may_be_empty:
-        raise ValueError(f"Found no images in {', '.join(arguments.images)}.")
-    return paths
+def _readable(
+    paths: Any, arguments: Namespace, may_be_empty: bool = False
+) -> tuple[list[str], Survey]:
+    """The paths and their survey, once all are known to open; or on request those that do."""
+    nothing = ValueError(f"Found no images in {', '.join(arguments.images)}.")
+    if not (paths := list(paths)):
+        raise nothing
+    seen = survey(as_frames(paths))
+    if not arguments.skip_unreadable:
+        seen.check("Mend them, or pass --skip-unreadable.")
+    for error in seen.errors.values():
+        say(f"Skipped {error}")
+    rows = np.setdiff1d(np.arange(len(paths)), list(seen.errors))
+    if not len(rows) and not may_be_empty:
+        raise nothing
+    return [paths[row] for row in rows], seen.of(rows)

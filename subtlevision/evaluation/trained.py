@@ -13,7 +13,7 @@ from ..datasets.cameras import Camera, Dropped, timed_frames
 from ..datasets.clocks import time_in_name
 from ..images import Frame, as_frames
 from ..temperature import LocalRegression
-from .survey import survey
+from .survey import Survey, survey
 
 _TRAITS = (
     ("darker", "brighter"),
@@ -96,10 +96,14 @@ class TrainedModel:
         self.estimator.adapt(self.frames(X, camera))
         return self
 
-    def table(self, X: Any, camera: str | None = None) -> pd.DataFrame:
-        """For each image: its prediction, a score for each class or attribute, and any warning."""
+    def table(self, X: Any, camera: str | None = None, seen: Survey | None = None) -> pd.DataFrame:
+        """For each image: its prediction, a score for each class or attribute, and any warning.
+
+        `seen` is a survey of the whole images, if one has been made.
+        """
         frames, model = self.frames(X, camera), self.estimator
-        thumbnails = survey(frames).check().thumbnails
+        if seen is None or any(frame.crop for frame in frames):
+            seen = survey(frames).check()
         names = self.attributes or ["::".join(it) for it in getattr(model, "attributes_", [])]
         scores = np.empty((len(frames), 0))
         if names:
@@ -116,7 +120,7 @@ class TrainedModel:
         }
         columns |= {f"score_{name}": values for name, values in zip(names, scores.T)}
         return pd.DataFrame(
-            columns | {"warning": [self._warning(it) for it in _traits(thumbnails)]}
+            columns | {"warning": [self._warning(it) for it in _traits(seen.thumbnails)]}
         )
 
     def _warning(self, traits: np.ndarray) -> str:
