@@ -122,7 +122,10 @@ class Tap:
         views: int,
         allocate: Any = allocate_lean,
     ) -> np.ndarray:
-        batch_size = max(1, self.runtime.batch_size(self.backbone.size) // views)
+        # VGG's first maps outweigh its weights, until its dense layers come in.
+        is_vgg = "conv1_2" in self.backbone.layers and self.via is None
+        has_large_maps = is_vgg and self.backbone.path(self.layer).startswith("features.")
+        batch_size = max(1, self.runtime.batch_size(self.backbone.size, has_large_maps) // views)
         key, label = make_key(self.key, kind), f"Network to {self.layer}"
         return self.store.rows(
             key, frames, compute, label, self.runtime.readers, batch_size, allocate

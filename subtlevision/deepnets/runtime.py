@@ -29,9 +29,10 @@ class Runtime(NamedTuple):
         """`n_jobs` for the threads that prepare batches. On a CPU the network needs the cores."""
         return None if self.device.type == "cuda" else 1
 
-    def batch_size(self, side: int) -> int:
+    def batch_size(self, side: int, has_large_maps: bool) -> int:
         """Images for one frozen pass: few on a CPU, where they then stay in the cache."""
-        return max(1, min(64, (8 if self.device.type == "cpu" else 32) * 224**2 // side**2))
+        usual = 32 if self.device.type != "cpu" else 2 if has_large_maps else 8
+        return max(1, min(64, usual * 224**2 // side**2))
 
     def infer(self, network: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
         """A frozen pass. Any thread may ask for one."""
