@@ -12,6 +12,7 @@ SUITES = {
     "heads": "fitting",
     "store": "workflows",
     "interfaces": "workflows",
+    "experiment": "workflows",
     "scenes": "workflows",
     "networks": "networks",
     "training": "networks",

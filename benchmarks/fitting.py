@@ -2,17 +2,16 @@
 
 import warnings
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 from cyvlfeat.gmm import gmm
 from libsvm.svmutil import svm_train
 from sklearn.metrics import pairwise_distances_argmin_min
-from sklearn.mixture import GaussianMixture
 from sklearn.svm import SVC, LinearSVC, NuSVR
 
 from subtlevision import LinearNuSVR, LinearSVM
 from subtlevision.encodings import VLAD, FisherVector
-from subtlevision.encodings.codebooks import fit_kmeans, fit_mixture
 from subtlevision.encodings.mixture import Mixture
 from subtlevision.encodings.products import as_rows
 
@@ -29,6 +28,10 @@ def sample(kind, count):
     )
     points = np.random.default_rng(0).permutation(points)
     return points[:count], points[-20_000:]
+
+
+def on_points(kind, n_words, points):
+    return kind(n_words, "precomputed", None, whiten=False, augment_xy=False).fit([points])
 
 
 def judged(name, fits, quality, label):
@@ -54,21 +57,19 @@ def codebooks(arguments):
             held_out
         )
 
-    def with_scikit_learn():
-        model = GaussianMixture(256, covariance_type="diag", tol=2e-3, random_state=0).fit(points)
-        return model.means_, model.covariances_, model.weights_
-
     fits = {
-        "ours": lambda: fit_mixture(as_rows(points), 80, 256),
+        "ours": lambda: attrgetter("means_", "variances_", "weights_")(
+            on_points(FisherVector, 256, points)
+        ),
         "VLFeat": lambda: gmm(points, 256, init_mode="kmeans")[:3],
-        "scikit-learn": with_scikit_learn,
+        "scikit-learn": partial(peers.gmm, points, 256),
     }
     yield judged("GMM, 256 words, 50,000 points", fits, likelihood, "held-out log-likelihood")
     points, held_out = sample(VLAD, 200_000)
-    for words, count, passes in ((256, 200_000, 25), (4096, 100_000, 15)):
+    for words, count in ((256, 200_000), (4096, 100_000)):
         fits = {
-            "ours": partial(fit_kmeans, as_rows(points[:count]), 102, words, max_iter=passes),
-            "faiss": partial(peers.kmeans, points[:count], words, passes),
+            "ours": lambda k=words, n=count: on_points(VLAD, k, points[:n]).words_,
+            "faiss": partial(peers.kmeans, points[:count], words),
         }
         name = f"k-means, {words} words, {count:,} points"
         yield judged(

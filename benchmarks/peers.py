@@ -93,7 +93,20 @@ def histogram(points, words, found):
     return np.sqrt(np.bincount(found, minlength=len(words)) / len(found))
 
 
-def kmeans(points, count, passes):
+def gmm(points, count):
+    model = GaussianMixture(count, covariance_type="diag", tol=4e-3, random_state=0).fit(points)
+    return model.means_, model.covariances_, model.weights_
+
+
+def draw(found, count):
+    """Positions and descriptors from each of several images, shuffled."""
+    rng = np.random.default_rng(0)
+    rows = [rng.integers(len(it[0]), size=count // len(found)) for it in found]
+    order = rng.permutation(sum(map(len, rows)))
+    return [np.concatenate([it[own] for it, own in zip(kind, rows)])[order] for kind in zip(*found)]
+
+
+def kmeans(points, count, passes=25):
     model = faiss.Kmeans(
         points.shape[1],
         count,

@@ -13,10 +13,10 @@ from cyvlfeat.gmm import gmm
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 from subtlevision import LinearSVM, make_method, save
-from subtlevision.datasets import load_folders
+from subtlevision.datasets import load_folders, load_sunrise_sunset, simulate_webcams
 from subtlevision.encodings import FisherVector
 from subtlevision.encodings.projection import fit_pca
 
@@ -30,10 +30,20 @@ def new_folder():
     return tempfile.mkdtemp(dir=scratch.name)
 
 
+def shell(*words):
+    subprocess.run([*words, "--cache", new_folder()], check=True, capture_output=True)
+
+
 def peer_rows(paths):
     encoder = fitted(FisherVector, 256)
     finish = finishers(encoder)["scikit-image"]
     return np.array([finish(points_of(encoder, path)) for path in paths])
+
+
+def peer_fisher(points, peer="scikit-image"):
+    """The function from points to a Fisher vector, after fitting its GMM."""
+    mixture = gmm(points, 256, init_mode="kmeans") if peer == "VLFeat" else peers.gmm(points, 256)
+    return peers.fishers(*mixture[:3])[peer]
 
 
 def store(arguments):
@@ -71,9 +81,6 @@ def interfaces(arguments):
         f"{model}.npy",
     ]
 
-    def shell(*words):
-        subprocess.run([*words, "--cache", new_folder()], check=True, capture_output=True)
-
     yield Case(
         "`subtlevision encode`, 100 of 640x480, with start-up",
         partial(shell, *command),
@@ -95,10 +102,28 @@ def interfaces(arguments):
             )
         },
     )
+
+
+def experiment(arguments):
     script = Path(__file__).parents[1] / "experiments" / "table3.py"
+    webcams, _ = simulate_webcams(new_folder(), 8, 16, (640, 480), n_test_cameras=3, hours=())
+    data = load_sunrise_sunset(webcams)
+
+    def theirs():
+        paths, train = np.array([frame.path for frame in data.images]), data.is_train
+        found = [peers.sift(str(path)) for path in paths]
+        sample = peers.draw([found[n] for n in np.flatnonzero(train)], 256_000)
+        plain = *fit_pca(sample[1] / 512, 80, False), False
+        fisher = peer_fisher(peers.project(sample, *plain))
+        X = np.array([fisher(peers.project(image, *plain)) for image in found])
+        head = SVC(C=10, kernel="precomputed").fit(X[train] @ X[train].T, data.target[train])
+        head.predict(X[~train] @ X[train].T)
+
+    options = "--data", webcams, "--methods", "fv", "--out", new_folder()
     yield Case(
-        "`table3.py --methods fv`, simulated",
-        partial(shell, sys.executable, script, "--methods", "fv", "--out", new_folder()),
+        f"`table3.py --methods fv`, {len(data.images)} of 640x480, with start-up",
+        partial(shell, sys.executable, script, *options),
+        {"VLFeat, scikit-learn and scikit-image": theirs},
     )
 
 
@@ -114,31 +139,23 @@ def scenes(arguments):
     )
 
     def ours():
-        folder = new_folder()
+        folder, scores["ours"] = new_folder(), []
         for name, samples in (("fv", 1000), ("fv-sp", 1000), ("vlad-aug", 1000), ("bovw-aug", 200)):
             model = make_method(name, store=folder, samples_per_word=samples // step)
-            scores[name] = model.fit(paths[train], y[train]).score(paths[~train], y[~train])
+            model.fit(paths[train], y[train])
+            scores["ours"].append(model.score(paths[~train], y[~train]))
 
-    def theirs():
-        rng, found = np.random.default_rng(0), [peers.sift(str(path)) for path in paths]
-        share = 819_200 // step // train.sum()
-        drawn = [
-            [it[rows] for it in found[n]]
-            for n in np.flatnonzero(train)
-            for rows in [rng.integers(len(found[n][0]), size=share)]
-        ]
-        order = rng.permutation(share * train.sum())
-        sample = [np.concatenate(it)[order] for it in zip(*drawn)]
+    def theirs(peer):
+        found = [peers.sift(str(path)) for path in paths]
+        sample = peers.draw([found[n] for n in np.flatnonzero(train)], 819_200 // step)
         plain, white = (
             (*fit_pca(sample[1] / 512, size, flag), flag)
             for size, flag in ((80, False), (100, True))
         )
         few = [it[: 256_000 // step] for it in sample]
-        fisher = peers.fishers(*gmm(peers.project(few, *plain), 256, init_mode="kmeans")[:3])[
-            "VLFeat"
-        ]
+        fisher = peer_fisher(peers.project(few, *plain), peer)
         words = (
-            peers.kmeans(peers.project(few, *white), 256, 25),
+            peers.kmeans(peers.project(few, *white), 256),
             peers.kmeans(peers.project(sample, *white), 4096, 15),
         )
         searches, rows = [peers.searches(it)["faiss"] for it in words], []
@@ -153,14 +170,16 @@ def scenes(arguments):
                 for finish, it, search in zip((peers.vlad, peers.histogram), words, searches)
             ]
             rows.append((whole, pyramid, *quantised))
-        for name, X in zip(list(scores), map(np.array, zip(*rows))):
-            scores[f"their {name}"] = (
-                LinearSVM().fit(X[train], y[train]).score(X[~train], y[~train])
-            )
+        scores[peer] = [
+            LinearSVM().fit(X[train], y[train]).score(X[~train], y[~train])
+            for X in map(np.array, zip(*rows))
+        ]
 
     yield Case(
-        f"Four methods on {len(paths)} of Scene-15, cold",
+        f"`fv`, `fv-sp`, `vlad-aug` and `bovw-aug` on {len(paths):,} of Scene-15, cold",
         ours,
-        {"VLFeat and faiss": theirs},
-        note=lambda: ", ".join(f"{name} {100 * score:.1f}%" for name, score in scores.items()),
+        {f"{peer} and faiss": partial(theirs, peer) for peer in ("VLFeat", "scikit-image")},
+        note=lambda: "; ".join(
+            f"{who}: " + ", ".join(f"{it:.1%}" for it in own) for who, own in scores.items()
+        ),
     )
