@@ -148,3 +148,12 @@ def test_a_large_codebook_finds_nearly_every_nearest_word(decay):
     np.testing.assert_array_equal(
         search.nearest(as_rows(points[5:50])), search.nearest(as_rows(points))[5:50]
     )
+
+
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid")
+@pytest.mark.parametrize("scale", [1e-30, 1e19, 1e30])
+def test_a_search_that_overflows_still_names_a_word(scale):
+    rng = np.random.default_rng(0)
+    points = as_rows(scale * rng.normal(size=(50, 20)))
+    for words in (rng.normal(size=(5, 20)), points[:5, :20]):
+        assert set(Words(words).nearest(points)) <= set(range(5))

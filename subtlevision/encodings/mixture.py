@@ -141,7 +141,7 @@ def _add(
                 store(powers, (d,), z)
                 store(powers, (width + d,), z * z)
             factors[n] = round_fine(powers, levels[n])
-        multiply(levels.view(np.uint32)[: len(block)], factors, model.rough, logits, None)
+        multiply(levels.view(np.uint32)[: len(block)], factors, model.rough, logits, fold=False)
         for n in range(len(block)):
             counts[n] = _shortlist(logits[n], factors[n], model.steps, len(means), chosen[n])
         for n in range(len(block)):

@@ -17,7 +17,6 @@ from .simd import (
     fold_largest,
     full,
     load,
-    maximum,
     padded,
     store,
     to_float,
@@ -25,6 +24,7 @@ from .simd import (
 )
 
 BLOCK = 48  # rows per call of `multiply`; a multiple of the six that it holds in registers
+FOLD = PANEL // LANES
 # Products of int16 vectors of this length are twice as fast as those of float32, cannot overflow,
 # and err by a standard deviation of FINE_ERROR of the two lengths' product.
 FINE_LENGTH = 32_000
@@ -78,15 +78,16 @@ def round_fine(values: np.ndarray, levels: np.ndarray) -> Any:
 
 
 @inlined
-def _write(values: Any, out: np.ndarray, row: int, column: int, peaks: Any) -> None:
-    store(out, (row, column), values)
-    if peaks is not None:
-        store(peaks, (row, 0), maximum(load(peaks, (row, 0), LANES), fold_largest(values)))
+def _write(values: Any, out: np.ndarray, row: int, column: int, fold: bool) -> None:
+    if fold:
+        store(out, (row, column // FOLD), fold_largest(values, LANES))
+    else:
+        store(out, (row, column), values)
 
 
 @inlined
 def _columns(
-    x: np.ndarray, factors: Any, affine: Affine, column: int, zero: Any, out: np.ndarray, peaks: Any
+    x: np.ndarray, factors: Any, affine: Affine, column: int, zero: Any, out: np.ndarray, fold: bool
 ) -> None:
     panels, panel, within, last = affine.panels, column // PANEL, column % PANEL, len(x) - 1
     scales, bias = load(affine.scales, (column,), zero), load(affine.bias, (column,), zero)
@@ -108,23 +109,23 @@ def _columns(
                 add_products(s4, w, x4[k]),
                 add_products(s5, w, x5[k]),
             )
-        _write(to_float(s0) * factors[r0] * scales + bias, out, r0, column, peaks)
-        _write(to_float(s1) * factors[r1] * scales + bias, out, r1, column, peaks)
-        _write(to_float(s2) * factors[r2] * scales + bias, out, r2, column, peaks)
-        _write(to_float(s3) * factors[r3] * scales + bias, out, r3, column, peaks)
-        _write(to_float(s4) * factors[r4] * scales + bias, out, r4, column, peaks)
-        _write(to_float(s5) * factors[r5] * scales + bias, out, r5, column, peaks)
+        _write(to_float(s0) * factors[r0] * scales + bias, out, r0, column, fold)
+        _write(to_float(s1) * factors[r1] * scales + bias, out, r1, column, fold)
+        _write(to_float(s2) * factors[r2] * scales + bias, out, r2, column, fold)
+        _write(to_float(s3) * factors[r3] * scales + bias, out, r3, column, fold)
+        _write(to_float(s4) * factors[r4] * scales + bias, out, r4, column, fold)
+        _write(to_float(s5) * factors[r5] * scales + bias, out, r5, column, fold)
 
 
 @inlined
-def multiply(x: np.ndarray, factors: Any, affine: Affine, out: np.ndarray, peaks: Any) -> None:
+def multiply(x: np.ndarray, factors: Any, affine: Affine, out: np.ndarray, fold: bool) -> None:
     """Write the map of `x`, each row times its factor, to the first rows and columns of `out`.
 
-    `peaks` is None, or LANES values for each row, which are raised to take in its largest.
+    `fold` keeps only the largest of each panel's FOLD columns that lie LANES apart.
     """
     zero, columns = np.int32(0), len(affine.bias)
     whole = columns - columns % PANEL
     for column in range(0, whole, PANEL):
-        _columns(x, factors, affine, column, full(zero, PANEL), out, peaks)
+        _columns(x, factors, affine, column, full(zero, PANEL), out, fold)
     for column in range(whole, columns, LANES):
-        _columns(x, factors, affine, column, full(zero, LANES), out, peaks)
+        _columns(x, factors, affine, column, full(zero, LANES), out, fold)

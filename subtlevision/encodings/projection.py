@@ -68,7 +68,7 @@ def _project(
             for d in range(0, len(centre), LANES):
                 store(centred, (d,), load(rows, (start + n, d), LANES) - load(centre, (d,), LANES))
             factors[n] = round_fine(centred, levels[n])
-        multiply(levels.view(np.uint32)[: len(block)], factors, affine, block, None)
+        multiply(levels.view(np.uint32)[: len(block)], factors, affine, block, fold=False)
         for n in range(len(block) if unit else 0):
             squares = full(1e-30, LANES)
             for d in range(0, block.shape[1], LANES):

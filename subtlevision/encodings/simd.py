@@ -7,7 +7,6 @@ no bounds, so arrays are padded to whole vectors.
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -139,6 +138,18 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @_typed
+def stream(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """`store` past the cache, without first fetching the lines. It must start on a cache line."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = _pointer(context, builder, signature, values, vector)
+        instruction = builder.store(values[2], pointer, align=64)
+        instruction.set_metadata("nontemporal", builder.module.add_metadata([_INT(1)]))
+
+    return types.none(array, index, vector), generate
+
+
+@_typed
 def full(_: Any, value: Any, lanes: Any) -> Any:
     """One value in every lane: int32 for an integer, else float32."""
     dtype = types.int32 if isinstance(value, types.Integer) else types.float32
@@ -203,31 +214,33 @@ def _unary(name: str) -> Any:
 sqrt, absolute = _unary("sqrt"), _unary("fabs")
 
 
-def _reduction(combine: Callable[..., Any]) -> Any:
-    def emit(builder: Any, value: Any) -> Any:
-        while value.type.count > 1:
-            value = combine(builder, *_split(builder, value, value.type.count // 2))
-        return builder.extract_element(value, _INT(0))
+def _fold(builder: Any, combine: Callable[..., Any], value: Any, lanes: int) -> Any:
+    while value.type.count > lanes:
+        value = combine(builder, *_split(builder, value, value.type.count // 2))
+    return value
+
+
+def _reductions(combine: Callable[..., Any]) -> tuple[Any, Any]:
+    """A reduction of all lanes to a scalar, and one of `a.reshape(-1, lanes)` along axis 0."""
+
+    def to_scalar(builder: Any, value: Any) -> Any:
+        return builder.extract_element(_fold(builder, combine, value, 1), _INT(0))
 
     @_typed
-    def operation(_: Any, a: Any) -> Any:
-        return _direct(a.dtype(a), emit)
+    def whole(_: Any, a: Any) -> Any:
+        return _direct(a.dtype(a), to_scalar)
 
-    return operation
+    @_typed
+    def folded(_: Any, a: Any, lanes: Any) -> Any:
+        count = lanes.literal_value
+        signature = Vector(a.dtype, count)(a, lanes)
+        return _direct(signature, lambda builder, a, _: _fold(builder, combine, a, count))
+
+    return whole, folded
 
 
-total = _reduction(lambda builder, a, b: builder.fadd(a, b, flags=_FAST))
-largest = _reduction(_larger)
-
-
-@_typed
-def fold_largest(_: Any, a: Any) -> Any:
-    """`a.reshape(-1, LANES).max(axis=0)`."""
-
-    def emit(builder: Any, value: Any) -> Any:
-        return reduce(partial(_larger, builder), _split(builder, value, LANES))
-
-    return _direct(Vector(a.dtype, LANES)(a), emit)
+total, fold_total = _reductions(lambda builder, a, b: builder.fadd(a, b, flags=_FAST))
+largest, fold_largest = _reductions(_larger)
 
 
 @_typed

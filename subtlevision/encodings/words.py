@@ -1,7 +1,8 @@
 """The nearest word of each point: a search in small integers, with close calls redone in floats.
 
-A word's score is `point @ word - word @ word / 2`. A large codebook is first scored on its leading
-dimensions, and only the words that could still win are scored on the rest, their tail.
+A word's score is `point @ word - word @ word / 2`. Words go in groups of FOLD. A first pass finds
+each group's best score, for a large codebook from the leading dimensions alone. The groups that
+could still win are then scored in full, and floats decide between words that are still close.
 """
 
 from typing import Any, NamedTuple
@@ -9,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..jit import inlined, kernel
-from .products import Affine, as_rows, multiply, pack
+from .products import FOLD, Affine, as_rows, multiply, pack
 from .simd import (
     LANES,
     SMALL_INT,
     absolute,
     add_products,
     aligned,
+    fold_total,
     full,
     lanes_from,
     largest,
@@ -32,13 +34,13 @@ _PACKED = 4 // np.dtype(SMALL_INT).itemsize  # values in an int32
 _LEVELS = 127
 _ROWS = 12
 _WIDE = 64
-_TAIL = 64 // _PACKED  # packs, at most: one vector
+_SPREAD = LANES // FOLD  # packs of each of a group's words that fill one vector
 # A word stays in the running while it is within this many deviations of the best.
 _ROUNDING_DEVIATIONS = 5.0
 _TAIL_DEVIATIONS = 3.3
 # With fewer words or dimensions, or a flatter spectrum, too many would stay to gain anything.
 _PRUNED_FROM = 2048, 64
-_LEADING_SHARE = 0.52
+_LEADING_SHARE = 0.58
 _LEADING_VARIANCE = 0.6
 # A near word's tail resembles the point's: their product is about this share of its squares.
 _RESEMBLANCE = 0.35
@@ -48,10 +50,11 @@ class _Layout(NamedTuple):
     """Centred words in integers. Dimensions go in packs, each of which fills an int32."""
 
     centre: np.ndarray
-    order: np.ndarray  # of the packs, by falling variance
-    leading: Affine
-    tails: np.ndarray  # (n_words, _TAIL)
-    tail_bias: np.ndarray
+    leading: np.ndarray  # the packs that the first pass reads; the rest are a word's tail
+    first_pass: Affine
+    members: np.ndarray  # (groups, FOLD): indices of words
+    groups: np.ndarray  # (groups, packs * FOLD): their packs, interleaved
+    bias: np.ndarray  # (groups, FOLD)
     step: float
     longest: float
     # The variance that tails add to a score: a factor on each of a point's squares, and the least.
@@ -70,9 +73,10 @@ class Words:
     def nearest(self, points: np.ndarray) -> np.ndarray:
         """For padded rows, the index of the nearest word."""
         found = np.empty(len(points), np.int64)
-        levels = np.zeros(points.shape[1], SMALL_INT)
-        scores = aligned((_ROWS, len(self._layout.leading.bias) + LANES), zero=False)
-        _nearest(points, self.rows, self._layout, levels, scores, found)
+        levels = np.zeros(padded(points.shape[1], _PACKED * _SPREAD), SMALL_INT)
+        peaks = aligned((_ROWS, padded(len(self._layout.groups), _WIDE) + LANES), zero=False)
+        peaks[:, len(self._layout.groups) :] = -np.inf
+        _nearest(points, self.rows, self._layout, levels, peaks, found)
         return found
 
 
@@ -82,41 +86,38 @@ def _lay_out(rows: np.ndarray, size: int) -> _Layout:
     step = float(np.abs(centred).max()) / _LEVELS or 1.0
     squares = np.square(centred)
     variances = squares.mean(axis=0, dtype=float)
-    order, cut = _leading_packs(variances, count)
-    in_tail = np.isin(np.arange(len(variances)) // _PACKED, order[cut:])
+    leading = _leading_packs(variances, count)
+    in_tail = ~np.isin(np.arange(len(variances)) // _PACKED, leading)
     lengths, tail_lengths = squares.sum(axis=1, dtype=float), (squares * in_tail).sum(axis=1)
     # Adding 128 makes them unsigned, and moves all of a point's scores alike.
-    levels = np.zeros((padded(count, _WIDE), len(variances)), SMALL_INT)
-    levels[:count] = np.rint(centred / np.float32(step)).astype(np.int16) + 128
-    packs = levels.view(np.int32)[:, order]
-    tails = aligned((len(packs), _TAIL), np.int32)
-    tails[:, : len(order) - cut] = packs[:, cut:]
-    bias, tail_bias = np.full(len(packs), -1e30), np.zeros(len(packs), np.float32)
-    tail_bias[:count] = -_RESEMBLANCE * tail_lengths
-    bias[:count] = -lengths / 2 - tail_bias[:count]
+    levels = np.zeros((padded(count, _WIDE), padded(size, _PACKED * _SPREAD)), SMALL_INT)
+    levels[:count, : len(variances)] = np.rint(centred / np.float32(step)).astype(np.int16) + 128
+    packs, bias = levels.view(np.int32), np.full(len(levels), -1e30, np.float32)
+    bias[:count], expected = -lengths / 2, _RESEMBLANCE * tail_lengths
+    first_bias = bias + np.pad(expected, (0, len(bias) - count))
+    members = np.arange(len(bias)).reshape(-1, FOLD, LANES).swapaxes(1, 2).reshape(-1, FOLD)
+    groups = aligned((len(members), packs.shape[1] * FOLD), np.int32)
+    groups[:] = packs[members].swapaxes(1, 2).reshape(groups.shape)
     return _Layout(
         centre,
-        order,
-        pack(packs[:, :cut].T, step, bias),
-        tails,
-        tail_bias,
+        leading,
+        pack(packs[:, leading].T, step, first_bias),
+        np.ascontiguousarray(members.clip(max=count - 1)),
+        groups,
+        np.ascontiguousarray(bias[members]),
         step,
         float(lengths.max()) ** 0.5,
         as_rows((variances * in_tail)[None])[0],
-        float(tail_bias[:count].var(dtype=float)),
+        float(expected.var(dtype=float)),
     )
 
 
-def _leading_packs(variances: np.ndarray, n_words: int) -> tuple[np.ndarray, int]:
-    """The packs in order, and how many of them every word is scored on."""
+def _leading_packs(variances: np.ndarray, n_words: int) -> np.ndarray:
     by_pack = variances.reshape(-1, _PACKED).sum(axis=1)
-    order, cut = (
-        np.argsort(-by_pack),
-        max(round(_LEADING_SHARE * len(by_pack)), len(by_pack) - _TAIL),
-    )
+    leading = np.argsort(-by_pack)[: round(_LEADING_SHARE * len(by_pack))]
     is_large = n_words >= _PRUNED_FROM[0] and len(variances) >= _PRUNED_FROM[1]
-    is_steep = by_pack[order[:cut]].sum() >= _LEADING_VARIANCE * by_pack.sum()
-    return order, cut if is_large and is_steep else len(order)
+    is_steep = by_pack[leading].sum() >= _LEADING_VARIANCE * by_pack.sum()
+    return leading if is_large and is_steep else np.arange(len(by_pack))
 
 
 @inlined
@@ -140,37 +141,42 @@ def _round(point: np.ndarray, layout: _Layout, levels: np.ndarray) -> tuple[Any,
 
 
 @inlined
-def _mark(scores: np.ndarray, bound: float, masks: np.ndarray) -> int:
-    """Write a row (bits, first word) for each run of words in which some reach a bound."""
-    count = 0
-    for first in range(0, len(scores) - LANES, _WIDE):
-        close = lanes_from(load(scores, (first,), _WIDE), bound)
+def _mark(peaks: np.ndarray, margin: float, masks: np.ndarray) -> int:
+    """Write a row (bits, first group) for each run of groups in which some are near the best."""
+    width, best = len(peaks) - LANES, load(peaks, (0,), _WIDE)
+    for first in range(_WIDE, width, _WIDE):
+        best = maximum(best, load(peaks, (first,), _WIDE))
+    bound, count = max(largest(best) - margin, -3e38), 0  # The padding must never reach it.
+    for first in range(0, width, _WIDE):
+        close = lanes_from(load(peaks, (first,), _WIDE), bound)
         masks[count, 0], masks[count, 1] = close, first
         count += close != 0  # A branch here would often be mispredicted.
     return count
 
 
 @inlined
-def _add_tails(
-    tail: np.ndarray,
+def _score(
+    spread: np.ndarray,
     step: float,
     layout: _Layout,
     masks: np.ndarray,
-    scores: np.ndarray,
     listed: np.ndarray,
+    scores: np.ndarray,
 ) -> tuple[int, Any]:
-    """List the marked words and complete their scores; return their number and the best score."""
-    tails, bias, factor = layout.tails, layout.tail_bias, np.float32(step * layout.step)
-    own, at, count, best = load(tail, (0,), _TAIL), 0, 0, np.float32(-3e38)
+    """List the marked groups' words with their full scores; return their number and the best."""
+    members, groups, bias, factor = layout.members, layout.groups, layout.bias, step * layout.step
+    at, count, best = 0, 0, full(-3e38, FOLD)
     while at < len(masks):
-        close = masks[at, 0]
-        listed[count] = word = np.uint64(masks[at, 1] + lowest_lane(close))
+        close, sums = masks[at, 0], full(np.int32(0), LANES)
+        group = np.uint64(masks[at, 1] + lowest_lane(close))
         masks[at, 0] = rest = close & (close - 1)
-        at, count = at + (rest == 0), count + 1
-        sums = add_products(full(np.int32(0), _TAIL), load(tails, (word, 0), _TAIL), own)
-        scores[word] += total(to_float(sums)) * factor + bias[word]
-        best = max(best, scores[word])
-    return count, best
+        for k in range(0, groups.shape[1], LANES):
+            sums = add_products(sums, load(groups, (group, k), LANES), load(spread, (k,), LANES))
+        own = fold_total(to_float(sums), FOLD) * factor + load(bias, (group, 0), FOLD)
+        store(scores, (count,), own)
+        store(listed, (count,), load(members, (group, 0), FOLD))
+        at, count, best = at + (rest == 0), count + FOLD, maximum(best, own)
+    return count, largest(best)
 
 
 @inlined
@@ -178,17 +184,20 @@ def _choose(
     point: np.ndarray, words: np.ndarray, listed: np.ndarray, scores: np.ndarray, bound: float
 ) -> int:
     """Of the listed words whose scores reach a bound, the nearest in floats."""
+    store(scores, (len(listed),), full(-np.inf, LANES))
     count = 0
-    for word in listed:
-        listed[count] = min(word, len(words) - 1)  # A huge margin takes in the padding.
-        count += scores[word] >= bound
+    for first in range(0, len(listed), LANES):
+        close = lanes_from(load(scores, (first,), LANES), bound)
+        while close:
+            listed[count] = listed[first + lowest_lane(close)]
+            count, close = count + 1, close & (close - 1)
     found, least = listed[0], np.float32(3e38)
     for word in listed[: count if count > 1 else 0]:
         squares = full(0.0, LANES)
         for d in range(0, len(point), LANES):
             gap = load(point, (d,), LANES) - load(words, (word, d), LANES)
             squares = squares + gap * gap
-        if total(squares) < least:
+        if total(squares) < least or (total(squares) == least and word < found):
             found, least = word, total(squares)
     return found
 
@@ -199,29 +208,29 @@ def _nearest(
     words: np.ndarray,
     layout: _Layout,
     levels: np.ndarray,
-    scores: np.ndarray,
+    peaks: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    order, cut, packs = layout.order, layout.leading.panels.shape[1], levels.view(np.int32)
-    ordered = np.zeros((_ROWS, cut + _TAIL), np.int32)
+    leading, packs, room = layout.leading, levels.view(np.int32), layout.members.size + LANES
+    firsts = np.empty((_ROWS, len(leading)), np.int32)
+    spread = np.empty((_ROWS, layout.groups.shape[1]), np.int32)
     steps, margins = np.empty(_ROWS, np.float32), np.empty((_ROWS, 2), np.float32)
-    masks = np.empty((scores.shape[1] // _WIDE + 1, 2), np.int64)
-    peaks = np.empty((_ROWS, LANES), np.float32)
-    listed = np.empty(scores.shape[1], np.uint32)
+    masks = np.empty((peaks.shape[1] // _WIDE + 1, 2), np.int64)
+    listed, scores = np.zeros(room, np.int64), np.empty(room, np.float32)
     for start in range(0, len(points), _ROWS):
         count = min(_ROWS, len(points) - start)
         for n in range(count):
             steps[n], margins[n, 0], margins[n, 1] = _round(points[start + n], layout, levels)
-            for k in range(len(order)):
-                ordered[n, k] = packs[order[k]]
-            store(peaks, (n, 0), full(-3e38, LANES))
-        multiply(ordered[:count], steps, layout.leading, scores, peaks)
+            for k in range(len(leading)):
+                firsts[n, k] = packs[leading[k]]
+            for k in range(spread.shape[1] // FOLD):
+                store(spread, (n, k * FOLD), full(packs[k], FOLD))
+        multiply(firsts[:count], steps, layout.first_pass, peaks, fold=True)
         for n in range(count):
-            bound = largest(load(peaks, (n, 0), LANES)) - margins[n, 0]
-            marked = masks[: _mark(scores[n], bound, masks)]
-            kept, best = _add_tails(ordered[n, cut:], steps[n], layout, marked, scores[n], listed)
+            marked = masks[: _mark(peaks[n], margins[n, 0], masks)]
+            kept, best = _score(spread[n], steps[n], layout, marked, listed, scores)
             bound = best - margins[n, 1]
-            found[start + n] = _choose(points[start + n], words, listed[:kept], scores[n], bound)
+            found[start + n] = _choose(points[start + n], words, listed[:kept], scores, bound)
 
 
 @kernel
