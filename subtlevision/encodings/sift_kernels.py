@@ -23,6 +23,7 @@ from .simd import (
     part,
     sqrt,
     store,
+    stream,
     total,
     transpose,
     where_less,
@@ -70,7 +71,10 @@ def make_axis(origins: range, bin_size: int, flat: bool) -> Axis:
 def describe(
     plane: Plane, rows: Axis, columns: Axis, window: Window, out: np.ndarray, offset: int
 ) -> np.ndarray:
-    """Write descriptors to `out[:, offset : offset + 128]`, x fastest; return their masses."""
+    """Write descriptors to `out[:, offset : offset + 128]`, x fastest; return their masses.
+
+    `out` must come from `aligned`.
+    """
     span, stride = window.taps.shape[1], plane.values.shape[1]
     recent = aligned((span, 8 * stride + LANES), zero=False)
     line = aligned((stride + 2 * span, 8), zero=False)
@@ -205,7 +209,7 @@ def _gather(
                 factors[n] = _inverse_length(clipped)
                 store(block, (n, 0), clipped)
             for n in range(count):
-                store(out, (frame + n, offset), load(block, (n, 0), SIZE) * factors[n])
+                stream(out, (frame + n, offset), load(block, (n, 0), SIZE) * factors[n])
 
 
 @kernel
