@@ -2,6 +2,7 @@ import pickle
 import socket
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -19,11 +20,13 @@ from subtlevision.deepnets import (
     SoSNetRegressor,
     contrastive_loss,
 )
-from subtlevision.deepnets.activations import Tap
+from subtlevision.deepnets.activations import Tap, squash
+from subtlevision.deepnets.inputs import TrainingViews
 from subtlevision.deepnets.pairs import draw_pairs
+from subtlevision.deepnets.runtime import Runtime
 from subtlevision.deepnets.trainer import Trainer
 
-from .helpers import ROOT, tiny, two_classes
+from .helpers import ROOT, tiny, tiny_network, two_classes
 
 IMAGES, LABELS = two_classes(18)
 FRAMES = [Frame(image, pair_id=n // 2) for n, image in enumerate(IMAGES)]
@@ -229,3 +232,25 @@ def test_two_workers_under_torchrun_equal_one(tmp_path):
         model = pickle.loads((tmp_path / rank).read_bytes())
         np.testing.assert_allclose(model.history_, alone.history_, rtol=1e-4)
         np.testing.assert_allclose(model.rank(IMAGES), alone.rank(IMAGES), atol=2e-3)
+
+
+def test_batches_prepared_in_threads_as_for_a_gpu_give_the_same_result(monkeypatch):
+    def ranks():
+        options = tiny(backbone=tiny_network(5), epochs=2, freeze_below="low")
+        fitted = SoSNetClassifier(**options).fit(FRAMES, LABELS)
+        return pickle.loads(pickle.dumps(fitted)).rank(IMAGES * 8)
+
+    expected = ranks()
+    monkeypatch.setattr(Runtime, "readers", 4)
+    np.testing.assert_allclose(ranks(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("free_bytes", "decodes"), [(10**9, 4), (0, 12)])
+def test_training_images_are_decoded_once_if_they_fit(monkeypatch, free_bytes, decodes):
+    expected = TrainingViews(FRAMES, 24, "crop", 0).batch(np.arange(4), 2)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: Mock(available=free_bytes))
+    monkeypatch.setattr("subtlevision.deepnets.inputs.squash", spy := Mock(wraps=squash))
+    views = TrainingViews(FRAMES, 24, "crop", 0)
+    batches = [views.batch(np.arange(4), epoch) for epoch in range(3)]
+    assert spy.call_count == decodes and (batches[0] != batches[1]).any()
+    np.testing.assert_array_equal(batches[2], expected)

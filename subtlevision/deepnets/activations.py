@@ -70,6 +70,10 @@ class Tap:
 
     @cached_property
     def key(self) -> str | None:
+        if self.via is not None:
+            # No module may run while another is traced, so every cut is made before any pass.
+            self.backbone.weight_names(None, self.via)
+            self.backbone.weight_names(self.via, self.layer)
         return make_key(self.backbone.key(self.layer), self.via, self.runtime.name)
 
     @cached_property
@@ -79,16 +83,17 @@ class Tap:
 
     def _section(self) -> nn.Module:
         # Casting and packing the weights takes longer than an image does, so the last are kept.
+        key = self.key
         with TORCH_LOCK:
-            if self.key not in _ready:
+            if key not in _ready:
                 if len(_ready) > 2:
                     del _ready[next(iter(_ready))]
-                section = self.backbone.section(self.via, self.layer)
-                _ready[self.key] = fuse(section, self.runtime)
-            return _ready[self.key]
+                _ready[key] = fuse(self.backbone.section(self.via, self.layer), self.runtime)
+            return _ready[key]
 
     def run(self, frames: Sequence[Frame], views: int = 1, mirror: bool = False) -> Tensor:
         """The layer's output on the device, with a frame's views next to each other."""
+        section = self._section()
         if self.via is None:
             read = partial(read_views, size=self.backbone.size, views=views)
             threads = thread_count() if len(frames) > 1 else 1
@@ -98,7 +103,7 @@ class Tap:
             )
         else:
             inputs = self.runtime.tensor(self._below.activations(frames, mirror))
-        return self.runtime.infer(self._section(), inputs)
+        return self.runtime.infer(section, inputs)
 
     def activations(self, frames: Sequence[Frame], mirror: bool = False) -> np.ndarray:
         """The output in float16, for the layers above to start from. Maps are (n, h, w, c)."""

@@ -116,13 +116,12 @@ class Backbone:
         return output
 
     def _cut(self, start: str | None, end: str) -> nn.Module:
-        return _cut(self._module, None if start is None else self.path(start), self.path(end))
+        place = self._module, None if start is None else self.path(start), self.path(end)
+        with TORCH_LOCK:  # Around the cache too, so that threads that ask together trace once.
+            return _cut(*place)
 
 
-@lru_cache(maxsize=16)
-def _cut(module: nn.Module, start: str | None, end: str) -> nn.Module:
-    with TORCH_LOCK:
-        return sections.cut(module, start, end)
+_cut = lru_cache(maxsize=16)(sections.cut)
 
 
 def _tensors(module: nn.Module) -> dict[str, torch.Tensor]:
