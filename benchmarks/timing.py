@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import psutil
@@ -10,14 +11,18 @@ import psutil
 _LONG = 1.0  # seconds: a call this long is timed once
 
 
-def peak_memory(function: Callable) -> tuple[float, float]:
+def peak_memory(function: Callable, is_command: bool = False) -> tuple[float, float]:
     """The seconds that a call takes, and how far it raises resident memory, in MB."""
     process, done = psutil.Process(), threading.Event()
-    levels = [process.memory_info().rss]
+    levels = [0 if is_command else process.memory_info().rss]
 
     def watch() -> None:
         while not done.wait(0.005):
-            levels.append(process.memory_info().rss)
+            with suppress(psutil.NoSuchProcess):
+                watched = process.children() if is_command else [process]
+                # Until it has started its command, a child shows its parent's memory.
+                own = [it for it in watched if not is_command or it.cmdline() != process.cmdline()]
+                levels.append(sum(it.memory_info().rss for it in own))
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -46,6 +51,7 @@ class Case:
     peers: dict[str, Callable] = field(default_factory=dict)
     floor: Callable | None = None
     note: Callable[[], str] | None = None
+    is_command: bool = False  # Ours runs in a process of its own.
 
     def row(self) -> str:
         contenders = {
@@ -53,7 +59,7 @@ class Case:
             **self.peers,
             **({"floor": self.floor} if self.floor else {}),
         }
-        first, peak = peak_memory(self.ours)
+        first, peak = peak_memory(self.ours, self.is_command)
         best = {name: first if name == "ours" else _timed(it) for name, it in contenders.items()}
         for _ in range(3):
             for name, function in contenders.items():

@@ -85,6 +85,7 @@ def interfaces(arguments):
         "`subtlevision encode`, 100 of 640x480, with start-up",
         partial(shell, *command),
         {"scikit-image, without": partial(peer_rows, paths)},
+        is_command=True,
     )
     small = as_files(crops(60, 320, 240), "medium")
 
@@ -124,6 +125,7 @@ def experiment(arguments):
         f"`table3.py --methods fv`, {len(data.images)} of 640x480, with start-up",
         partial(shell, sys.executable, script, *options),
         {"VLFeat, scikit-learn and scikit-image": theirs},
+        is_command=True,
     )
 
 
