@@ -84,9 +84,8 @@ def tune(model: Any, training: Problem, seen: Survey) -> list[str]:
     inner = honest_split(training, seen, 3)
     scorer, scores = Scorer(training.take(inner.tested), inner.blocks[inner.tested], False, 1), []
     for value in _GRIDS[name]:
-        run = run_method(clone(model).set_params(**dict.fromkeys(paths, value)), training, inner)[
-            ""
-        ]
+        candidate = clone(model).set_params(**dict.fromkeys(paths, value))
+        run = run_method(candidate, training, inner)[""]
         scores.append(
             scorer.score(run.predictions[0], None)[OVERALL][MAIN_METRIC[training.task]][0]
         )
