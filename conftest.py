@@ -1,10 +1,17 @@
 """Settings for the tests and the doctests."""
 
 import os
+from unittest.mock import patch
 
 import pytest
 
 os.environ["SUBTLEVISION_PROGRESS"] = "0"
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    with patch.dict(os.environ):
+        yield
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,16 +6,19 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _pool_thread = threading.local()
+_blas_lock = threading.RLock()  # The limit is the whole process's.
 
 
 def _is_nested() -> bool:
@@ -33,6 +36,13 @@ def thread_count(n_jobs: int | None = None) -> int:
     # joblib gives each worker process its share of the cores through this variable.
     share = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(joblib.cpu_count(), int(share))) if share.isdigit() else joblib.cpu_count()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Make BLAS and LAPACK round alike, however many threads the process has."""
+    with _blas_lock, threadpool_limits(limits=1, user_api="blas"):
+        yield
 
 
 def is_first_process() -> bool:

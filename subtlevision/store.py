@@ -20,7 +20,7 @@ from .images import Frame, image_key, pixel_key
 from .parallel import map_batches
 
 # Raise this with any change that alters stored results.
-ALGORITHM_VERSION = 2
+ALGORITHM_VERSION = 3
 DEFAULT_MAX_BYTES = 20 * 10**9
 DISK_RESERVE = 10**9
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
+from threadpoolctl import threadpool_limits
 
 from subtlevision import FeatureStore, LinearSVM
 from subtlevision.encodings import VLAD, DenseSIFT, encoder
@@ -130,3 +131,13 @@ def test_a_killed_run_resumes(paths, model, tmp_path, work):
     rows = model.fit_transform(paths)
     assert work == {"fits": 0, "rows": 4}
     np.testing.assert_array_equal(rows, VLAD(**SMALL).fit_transform(paths))
+
+
+def test_a_fit_is_the_same_on_any_number_of_threads(paths):
+    fits = []
+    for threads in (1, 2, 3):
+        with threadpool_limits(threads):
+            fits.append(VLAD(n_jobs=threads, **SMALL).fit(paths))
+    for other in fits[1:]:
+        np.testing.assert_array_equal(other.components_, fits[0].components_)
+        np.testing.assert_array_equal(other.words_, fits[0].words_)

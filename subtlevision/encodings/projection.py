@@ -3,10 +3,13 @@
 import numpy as np
 
 from ..jit import kernel
+from ..parallel import one_blas_thread
 from .products import BLOCK, Affine, as_rows, multiply, pack_fine, round_fine
 from .simd import LANES, aligned, full, load, padded, store, total
 
 
+# A codebook magnifies the last bit of its points, which BLAS rounds by its number of threads.
+@one_blas_thread()
 def fit_pca(samples: np.ndarray, n_components: int, whiten: bool) -> tuple[np.ndarray, np.ndarray]:
     """The mean (d,) and the components (n_components, d), scaled if whitened."""
     if n_components > samples.shape[1]:
