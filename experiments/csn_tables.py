@@ -9,7 +9,6 @@ import pandas as pd
 
 from subtlevision import console
 from subtlevision.datasets import load_data, simulate_creatures, with_landmarks
-from subtlevision.datasets.detect import standard
 from subtlevision.evaluation import Comparison, figures
 from subtlevision.evaluation.engine import prepare
 from subtlevision.evaluation.experiment import finish, method_names, run_comparison
@@ -160,11 +159,7 @@ def add_attention(result: Comparison, marks: list | None, arguments: argparse.Na
 
 
 def main(arguments: argparse.Namespace) -> int:
-    data = (
-        load_data(arguments.data, "attributes")
-        if arguments.data
-        else standard(simulate_creatures(), "attributes")
-    )
+    data = load_data(arguments.data, "attributes") if arguments.data else simulate_creatures()
     if data.marks:  # Only part-crops reads them.
         data.images = with_landmarks(data.images, data.marks)
     problem = Problem.of(data.images, data.target, data.groups, data.task, data.attributes)

@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold
 
 from subtlevision import console
+from subtlevision._utils.partitions import join
 from subtlevision.datasets import load_sunrise_sunset
-from subtlevision.datasets.detect import standard
 from subtlevision.evaluation import Comparison, Split
 from subtlevision.evaluation.experiment import (
     finish,
@@ -20,7 +20,6 @@ from subtlevision.evaluation.experiment import (
 )
 from subtlevision.evaluation.ranking import with_interval
 from subtlevision.evaluation.splits import mask_fold
-from subtlevision.evaluation.survey import join
 from subtlevision.evaluation.variants import Variant
 
 METHODS = (
@@ -85,7 +84,7 @@ def main(arguments: argparse.Namespace) -> int:
         arguments.data
         or simulated_webcams(arguments.cache, n_cameras=8, n_days=16, n_test_cameras=3)[0]
     )
-    data = standard(load_sunrise_sunset(webcams, arguments.tolerance), "classify")
+    data = load_sunrise_sunset(webcams, arguments.tolerance)
     names = method_names(
         arguments, list(ABLATION) if arguments.ablation else METHODS, list(ABLATION)
     )

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from subtlevision import console, make_method
+from subtlevision._utils.partitions import join
 from subtlevision.datasets import load_temperature
-from subtlevision.datasets.detect import standard
 from subtlevision.drawing import overlay
 from subtlevision.evaluation import Comparison, Split, figures
 from subtlevision.evaluation.experiment import (
@@ -21,7 +21,6 @@ from subtlevision.evaluation.experiment import (
 )
 from subtlevision.evaluation.ranking import number, with_interval
 from subtlevision.evaluation.splits import folds_of, mask_fold
-from subtlevision.evaluation.survey import join
 
 METHODS = (
     *("calendar", "pixels", "local-regression", "lr-temporal", "global-ridge", "fv"),
@@ -96,7 +95,7 @@ def main(arguments: argparse.Namespace) -> int:
     folders = arguments.data, arguments.weather
     if not arguments.data:
         folders = simulated_webcams(arguments.cache, n_cameras=2, n_days=40, every=14)
-    data = standard(load_temperature(*folders, arguments.hour, arguments.tolerance), "regress")
+    data = load_temperature(*folders, arguments.hour, arguments.tolerance)
     names = method_names(arguments, METHODS)
     data.notes += [STAND_IN] * ("transient" in names)
     split = make_split(data, arguments.split, arguments.train_until)

@@ -6,7 +6,9 @@ import numpy as np
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from .base import ImageEstimator, encode_classes, parameters, unit_rows
+from ._utils.arrays import unit_rows
+from ._utils.validation import encode_classes
+from .base import ImageEstimator, parameters
 from .images import Frame, as_frames, camera_names
 
 _PENALTIES = (0.03, 0.003, 1.0)  # The first is taken when there is one camera.

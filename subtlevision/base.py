@@ -1,22 +1,45 @@
-"""What every estimator over images shares."""
+"""What the estimators share: their constructors, their docstrings, and how they take images."""
 
-from collections.abc import Hashable, Iterable
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from ._utils.docstrings import described_parameters, with_parameters
+from .images import Frame, as_frames
 
 Class = TypeVar("Class", bound=type)
 
-
-@dataclass_transform(eq_default=False)
-def parameters(cls: Class) -> Class:
-    """Write the constructor that scikit-learn asks for, one that only stores, from the fields."""
-    return dataclass(repr=False, eq=False)(cls)  # type: ignore[return-value]
+_COMMON = """
+Parameters
+----------
+X : array-like of shape (n_samples, n_features)
+    Rows of features.
+y : array-like of shape (n_samples,)
+    The labels. What learns without labels ignores them.
+Y : array-like of shape (n_samples, n_attributes)
+    1, 0, or NaN for unknown.
+sample_weight : array-like of shape (n_samples,) or None
+    How much each sample counts. None counts them alike.
+allocate : callable
+    Makes the output array from its shape and type, as `numpy.empty` does.
+encoder : transformer
+    Any transformer from images to rows of features.
+class_weight : dict, "balanced" or None
+    A factor on each class's loss. "balanced" gives every class the same total.
+store : FeatureStore, path or None
+    Where results are kept, so that nothing is computed twice. None keeps nothing.
+n_jobs : int or None
+    The number of threads. None takes every core that the process is allowed.
+random_state : int, RandomState or None
+    Seeds every random choice.
+"""
+_IMAGES = """sequence of n_samples images
+    Paths, PIL images, arrays or Frames, of any sizes."""
 
 
 class MethodUnavailableError(RuntimeError):
@@ -26,104 +49,119 @@ class MethodUnavailableError(RuntimeError):
 class ImageEstimator(BaseEstimator):
     """An estimator whose X is a sequence of images, not a matrix."""
 
+    def _training_frames(self, X: Any) -> list[Frame]:
+        """What `fit` was given, for an estimator that reads pixels."""
+        return as_frames(X)
+
+    def _frames(self, X: Any) -> list[Frame]:
+        """Later images, to be read as the training images were."""
+        return as_frames(X)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         return tags
 
 
+class ImageEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ImageEstimator):
+    """From images to float32 rows, by `transform(X, allocate=np.empty)`.
+
+    A subclass gives the length of a row as `_n_features_out`, for `get_feature_names_out`.
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+class Adaptable(ABC):
+    """A fitted estimator that can learn from a new camera's unlabelled frames."""
+
+    @abstractmethod
+    def adapt(self, X: Any) -> Self:
+        """Learn from frames that were chosen without regard to their labels."""
+
+
+class PairRanker(ABC):
+    """An estimator with a score of its own for putting two images in order."""
+
+    @abstractmethod
+    def rank(self, X: Any) -> np.ndarray:
+        """A score for each image that is higher for `classes_[1]`, or for a larger target."""
+
+
+class Explainable(ABC):
+    """An estimator that can say where in an image its evidence lies."""
+
+    @abstractmethod
+    def evidence(self, X: Any, labels: Sequence[Any]) -> list[np.ndarray]:
+        """For each image and its label, a map of any resolution over the whole image."""
+
+
+@dataclass_transform(eq_default=False)
+def parameters(cls: Class) -> Class:
+    """Write the constructor that scikit-learn asks for from the fields, and complete the docs.
+
+    A parameter is described once, in this class, a base or `_COMMON`. The docstrings of the class
+    and of its own public methods then get all of theirs, each with its default.
+    """
+    cls = dataclass(repr=False, eq=False)(cls)  # type: ignore[assignment]
+    common = described_parameters(_COMMON)
+    if issubclass(cls, ImageEstimator):
+        common["X"] = _IMAGES
+    inherited = dict(common)
+    for base in reversed(cls.__mro__):
+        inherited |= described_parameters(base.__doc__)
+    _complete(cls, inherited)
+    for name, member in vars(cls).items():
+        if inspect.isfunction(member) and not name.startswith("_"):
+            _complete(member, common)
+    return cls
+
+
+def _complete(documented: Any, known: dict[str, str]) -> None:
+    if documented.__doc__:
+        own = inspect.signature(documented).parameters.values()
+        documented.__doc__ = with_parameters(documented.__doc__, own, known)
+
+
 class AttributeMixin:
     """`predict` and `score` for an estimator whose `predict_proba` scores many attributes."""
 
     def predict(self: Any, X: Any) -> np.ndarray:
+        """Say which attributes each sample has.
+
+        Parameters
+        ----------
+        X : as for `predict_proba`
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_attributes)
+            1 where the probability is over a half, else 0.
+        """
         return (self.predict_proba(X) > 0.5).astype(int)
 
     def score(self: Any, X: Any, Y: Any) -> float:
-        """The mean average precision, from 0 to 1, over the attributes that have positives."""
+        """Measure the mean average precision over the attributes that have positives.
+
+        Parameters
+        ----------
+        X, Y : as for `fit`
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+        """
         from sklearn.metrics import average_precision_score
 
-        columns = zip(np.asarray(Y, float).T, self.predict_proba(X).T)
-        scored = [(y[y >= 0], scores[y >= 0]) for y, scores in columns if (y == 1).any()]
-        if not scored:
+        precisions = []
+        for truth, scores in zip(np.asarray(Y, float).T, self.predict_proba(X).T):
+            is_known = truth >= 0
+            if (truth == 1).any():
+                precisions.append(average_precision_score(truth[is_known], scores[is_known]))
+        if not precisions:
             raise ValueError("No attribute has a positive label, so there is nothing to score.")
-        return float(np.mean([average_precision_score(*pair) for pair in scored]))
-
-
-def check_count(name: str, value: Any, minimum: int = 1) -> None:
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < minimum:
-        raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
-
-
-def check_positive(name: str, value: Any) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise ValueError(f"{name} must be a positive number, not {value!r}.")
-
-
-def check_choice(name: str, value: Any, choices: Any) -> None:
-    if value not in list(choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-
-
-def check_lengths(images: Any, y: Any) -> None:
-    if y is None or len(y) != len(images):
-        raise ValueError(f"There are {len(images)} images but {0 if y is None else len(y)} labels.")
-
-
-def check_classes(classes: np.ndarray) -> None:
-    if len(classes) < 2:
-        raise ValueError(
-            f"The training data has only one class, {classes.tolist()[0]!r}: add images of "
-            "another class, or split so that each class is on the training side."
-        )
-
-
-def encode_classes(images: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, and each image's place among them."""
-    check_lengths(images, y)
-    y = column_or_1d(y)
-    check_classification_targets(y)
-    classes, labels = np.unique(y, return_inverse=True)
-    check_classes(classes)
-    return classes, labels
-
-
-def check_targets(images: Any, y: Any) -> np.ndarray:
-    """One finite number for each image."""
-    check_lengths(images, y)
-    y = column_or_1d(y, dtype=float)
-    if not np.isfinite(y).all():
-        raise ValueError(f"Target number {np.isfinite(y).argmin()} is missing or infinite.")
-    return y
-
-
-def check_marks(images: Any, Y: Any, n_attributes: int | None = None) -> np.ndarray:
-    """Attribute labels as (n, n_attributes) of 1, 0 and NaN."""
-    check_lengths(images, Y)
-    Y = np.asarray(Y, np.float32)
-    if Y.ndim != 2 or Y.shape[1] != (n_attributes or Y.shape[1]):
-        raise ValueError(f"Labels of shape {Y.shape} need one column for each attribute.")
-    known = Y[~np.isnan(Y)]
-    if not known.size:
-        raise ValueError("Every attribute label is unknown.")
-    if (other := known[(known != 0) & (known != 1)]).size:
-        raise ValueError(f"Attribute labels must be 1, 0 or NaN for unknown, not {other[0]:g}.")
-    return Y
-
-
-def unit_rows(rows: np.ndarray) -> np.ndarray:
-    """Set each row to unit length, in place. A row of zeros stays so."""
-    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-30)[:, None]
-    return rows
-
-
-def as_seed(random_state: Any) -> int:
-    """An integer seed, which unlike a generator can be part of a store key."""
-    if isinstance(random_state, Integral):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31))
-
-
-def number_groups(ids: Iterable[Hashable]) -> np.ndarray:
-    """Ids of any type as numbers, in order of first appearance."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(each, len(numbers)) for each in ids])
+        return float(np.mean(precisions))

@@ -7,19 +7,11 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .base import (
-    AttributeMixin,
-    ImageEstimator,
-    as_seed,
-    check_count,
-    check_marks,
-    check_targets,
-    encode_classes,
-    parameters,
-    unit_rows,
-)
+from ._utils.arrays import unit_rows
+from ._utils.parallel import map_each
+from ._utils.validation import as_seed, check_count, check_marks, check_targets, encode_classes
+from .base import AttributeMixin, ImageEstimator, parameters
 from .images import appearance_key, as_frames, load_resized
-from .parallel import map_each
 from .store import StoreLike, as_store, make_key
 
 

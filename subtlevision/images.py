@@ -29,20 +29,33 @@ class Frame:
     Parameters
     ----------
     source : path, PIL image or array
-    pair_id : frames that share one may be paired, such as a camera's frames of one day
-    camera : the name of the camera or scene
-    time : when the image was taken
-    crop : (left, top, right, bottom) in pixels of the upright image; None reaches the edge
-    previous : the camera's preceding frames, the latest first
-    shift : (dx, dy), whole pixels by which the cropped image is moved to align it
-    scores : attribute name to score, for methods that learn attributes; read by `fit` only
-    same_day : other frames of that day, each with its target less this frame's; read by `fit` only
-    landmarks : part name to (x, y) as shares of the image's sides
+        The image. A Frame of a file can itself be opened as a path.
+    pair_id : hashable, optional
+        Frames that share one may be paired, such as a camera's two frames of one day.
+    group : hashable, optional
+        Frames that share one stay on one side of any split that a fit makes of its images.
+    camera : hashable, optional
+        The name of the camera or scene.
+    time : datetime, optional
+        When the image was taken.
+    crop : (left, top, right, bottom), optional
+        In pixels of the upright image. None reaches the edge.
+    previous : sequence of images, optional
+        The camera's preceding frames, the latest first.
+    shift : (dx, dy), optional
+        Whole pixels by which the cropped image is moved to align it.
+    scores : mapping of str to float, optional
+        Attribute scores, for methods that learn them. Only `fit` reads them.
+    same_day : sequence of (Frame, float), optional
+        Other frames of that day, each with its target less this frame's. Only `fit` reads them.
+    landmarks : mapping of str to (x, y), optional
+        Where each part is, as shares of the image's sides.
     """
 
     source: Any
     _: KW_ONLY
     pair_id: Hashable | None = None
+    group: Hashable | None = None
     camera: Hashable | None = None
     time: datetime | None = None
     crop: tuple[int | None, int | None, int | None, int | None] | None = None
@@ -63,6 +76,11 @@ class Frame:
     def with_(self, **context: Any) -> "Frame":
         """A copy with some fields changed."""
         return replace(self, **context)
+
+    def __fspath__(self) -> str:
+        if self.path is None:
+            raise TypeError(f"{self.name} is not a file: read it with load_image.")
+        return self.path
 
     @property
     def path(self) -> str | None:

@@ -12,9 +12,10 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .base import check_classes, check_count, check_positive, parameters
-from .jit import kernel
-from .parallel import in_threads, thread_count
+from ._utils.jit import kernel
+from ._utils.parallel import in_threads, thread_count
+from ._utils.validation import check_classes, check_count, check_positive
+from .base import parameters
 
 _FLOATS = [np.float32, np.float64]
 _LARGEST_GRAM = 16_384  # samples: 1 GB in float32

@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 from sklearn.utils.validation import check_is_fitted
 
 from . import __version__
-from .files import replacing
+from ._utils.files import replacing
 from .images import pixel_key
 from .store import FeatureStore
 
@@ -30,7 +30,7 @@ _CLASSES = {
     ".deepnets": "AttributeBaseline ConceptSharingNetwork ConvDescriptors DeepFeatures "
     "FineTunedClassifier SiameseNet SoSNetClassifier SoSNetRegressor",
     ".deepnets.backbones": "Backbone",
-    ".datasets.cameras": "Camera",
+    ".datasets": "Camera",
     ".evaluation.trained": "TrainedModel",
 }
 _HOMES = {name: home for home, names in _CLASSES.items() for name in names.split()}

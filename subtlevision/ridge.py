@@ -7,7 +7,8 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from .base import AttributeMixin, check_marks, parameters
+from ._utils.validation import check_marks
+from .base import AttributeMixin, parameters
 from .linear import apply_weights, centred_gram, weights_from_duals
 
 # Penalties as factors of a row's mean squared distance from the mean row.

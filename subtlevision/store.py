@@ -6,7 +6,7 @@ import pickle
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,9 +15,10 @@ import joblib
 import numpy as np
 import psutil
 import xxhash
+from sklearn.base import BaseEstimator
 
+from ._utils.parallel import map_batches
 from .images import Frame, image_key, pixel_key
-from .parallel import map_batches
 
 # Raise this with any change that alters stored results.
 ALGORITHM_VERSION = 3
@@ -33,6 +34,15 @@ def make_key(*parts: Any) -> str | None:
     if parts[0] is None:
         return None
     return xxhash.xxh3_128_hexdigest(ascii(_plain((ALGORITHM_VERSION, parts))).encode())
+
+
+def settings_of(estimator: BaseEstimator, ignore: Collection[str] = ()) -> list[Any]:
+    """An estimator's class and parameters for `make_key`, less those that change no result."""
+    kind = type(estimator)
+    settings = estimator.get_params(deep=False)
+    for name in ("store", "n_jobs", *ignore):
+        settings.pop(name, None)
+    return [kind.__module__, kind.__qualname__, settings]
 
 
 def _plain(value: Any) -> Any:

@@ -6,10 +6,11 @@ from datetime import date
 from importlib.util import find_spec
 
 import numpy as np
-from sklearn.utils import Bunch
 
+from .._utils.parallel import is_first_process
 from ..console import say
-from ..datasets.detect import load_data, subset
+from ..datasets import Dataset
+from ..datasets.detect import load_data
 from ..evaluation.engine import prepare
 from ..evaluation.estimates import estimate, usual_methods
 from ..evaluation.experiment import check_writable, finish, method_names, run_comparison
@@ -19,7 +20,6 @@ from ..evaluation.runs import tune, weight_origins
 from ..evaluation.splits import given_split, honest_split, pair_numbers, read_split
 from ..evaluation.survey import Survey, survey
 from ..evaluation.trained import TrainedModel, training_range
-from ..parallel import is_first_process
 from ..persistence import save
 
 
@@ -78,17 +78,17 @@ def train(arguments: Namespace) -> None:
         )
 
 
-def _read(arguments: Namespace) -> tuple[Bunch, Problem, Survey]:
+def _read(arguments: Namespace) -> tuple[Dataset, Problem, Survey]:
     """The data, after a look at every image."""
     data = load_data(arguments.data, arguments.task, arguments.weather, arguments.hour)
     if arguments.max_images and arguments.max_images < len(data.images):
         data.notes.append(f"A random sample of the {len(data.images):,} images was used.")
-        data = subset(data, _sample(data, arguments.max_images))
-    seen = survey(data.images)
+        data = data.take(_sample(data, arguments.max_images))
+    seen = survey(list(data.images))
     if seen.errors and arguments.skip_unreadable and len(seen.errors) < len(data.images):
         data.notes += [f"Skipped {error}" for error in seen.errors.values()]
         rows = np.setdiff1d(np.arange(len(data.images)), list(seen.errors))
-        data, seen = subset(data, rows), seen.of(rows)
+        data, seen = data.take(rows), seen.of(rows)
     seen.check("Mend them, or pass --skip-unreadable.")
     problem = Problem.of(data.images, data.target, data.groups, data.task, data.attributes)
     say(
@@ -98,13 +98,13 @@ def _read(arguments: Namespace) -> tuple[Bunch, Problem, Survey]:
     return data, problem, seen
 
 
-def _sample(data: Bunch, count: int) -> np.ndarray:
+def _sample(data: Dataset, count: int) -> np.ndarray:
     """Rows drawn evenly through the classes, with pairs kept whole."""
     tickets = np.random.default_rng(0).random(len(data.images))
     if data.task == "classify":
         for label in np.unique(data.target):
             rows = np.flatnonzero(data.target == label)
             tickets[rows] = np.argsort(np.argsort(tickets[rows])) / len(rows)
-        pairs = pair_numbers(data.images, data.task)
+        pairs = pair_numbers(list(data.images), data.task)
         tickets = tickets[np.unique(pairs, return_index=True)[1]][pairs]
     return np.sort(np.argsort(tickets, kind="stable")[:count])

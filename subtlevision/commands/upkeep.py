@@ -3,8 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
+from .._utils.files import write_text
 from ..evaluation.ranking import merge
-from ..files import write_text
 from ..store import FeatureStore
 
 _FORMATS = {".html": "html", ".htm": "html", ".tex": "latex"}

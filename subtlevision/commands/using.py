@@ -15,6 +15,8 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from .._utils.files import as_csv, replacing, write_text
+from .._utils.parallel import progress
 from ..console import say
 from ..datasets.folders import find_files
 from ..datasets.labels import IMAGE, image_paths
@@ -23,9 +25,7 @@ from ..evaluation.methods import find_method, make_method, set_everywhere, set_w
 from ..evaluation.runs import weight_origins
 from ..evaluation.survey import Survey, survey
 from ..evaluation.trained import TrainedModel
-from ..files import as_csv, replacing, write_text
 from ..images import as_frames
-from ..parallel import progress
 from ..persistence import load
 from ..store import DISK_RESERVE
 

@@ -1,7 +1,9 @@
 """Loaders for folders, tables, webcams, CUB and CelebA, and simulated stand-ins."""
 
+from .cameras import Camera
 from .celeba import load_celeba
 from .cub import load_cub, with_landmarks
+from .dataset import Dataset
 from .detect import load_data
 from .folders import load_folders
 from .labels import load_csv
@@ -9,6 +11,8 @@ from .simulator import simulate_creatures, simulate_webcams
 from .webcams import load_sunrise_sunset, load_temperature
 
 __all__ = [
+    "Camera",
+    "Dataset",
     "load_celeba",
     "load_csv",
     "load_cub",

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from ..images import Frame
+from .dataset import Dataset
 from .folders import existing_folder
 from .labels import IMAGE, read_marks
 from .tables import Table, plain_name
@@ -32,10 +32,10 @@ def find_list(root: Path, name: str) -> Path | None:
     return next((path for pattern in patterns for path in sorted(root.glob(pattern))), None)
 
 
-def load_celeba(root: str | os.PathLike) -> Bunch:
+def load_celeba(root: str | os.PathLike) -> Dataset:
     """Faces with 40 attributes; those with no part of their own belong to "face".
 
-    Returns a Bunch: `images`, `labels`, `attributes` and `is_train`. Partition 0 is trained on, 2
+    Returns a Dataset: `images`, `labels`, `attributes` and `is_train`. Partition 0 is trained on, 2
     is tested, and 1 is left out. Without a partition list `is_train` is None.
     """
     root = existing_folder(root)
@@ -50,9 +50,10 @@ def load_celeba(root: str | os.PathLike) -> Bunch:
     partitions = _read_partitions(root, files)
     kept = np.ones(len(files), bool) if partitions is None else partitions != 1
     parts = {name: part for part, names in FACE_PARTS.items() for name in names.split()}
-    return Bunch(
+    return Dataset(
         images=[Frame(str(folder / file)) for file in np.array(files)[kept]],
-        labels=labels[kept],
+        target=labels[kept],
+        task="attributes",
         attributes=[(parts.get(name, "face"), name) for name in names],
         is_train=None if partitions is None else partitions[kept] == 0,
     )

@@ -3,13 +3,14 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from PIL import Image
-from sklearn.utils import Bunch
 
 from ..images import Frame
+from .dataset import Dataset
 from .folders import existing_folder
 
 PAPER_ATTRIBUTES = tuple(
@@ -25,10 +26,10 @@ _MARKED_AS = {"beak": "bill", "left eye": "eye", "right eye": "eye", "left leg":
 }
 
 
-def load_cub(root: str | os.PathLike, attribute_ids: tuple[int, ...] = PAPER_ATTRIBUTES) -> Bunch:
+def load_cub(root: str | os.PathLike, attribute_ids: tuple[int, ...] = PAPER_ATTRIBUTES) -> Dataset:
     """Birds with part attributes, by default the CSN paper's 204.
 
-    Returns a Bunch: `images`, `labels` (1, 0, and NaN for "not visible"), `attributes` as (part,
+    Returns a Dataset: `images`, `labels` (1, 0, and NaN for "not visible"), `attributes` as (part,
     pattern), `is_train`, and `marks`: for each image, part to a list of (x, y) as shares of its
     sides. The images carry no marks; `with_landmarks` adds them.
     """
@@ -48,16 +49,17 @@ def load_cub(root: str | os.PathLike, attribute_ids: tuple[int, ...] = PAPER_ATT
     if unknown := set(attribute_ids) - names.keys():
         raise ValueError(f"attributes.txt has no attribute {min(unknown)}.")
     labels = _read_labels(root, pd.Index(files), pd.Index(names))
-    return Bunch(
+    return Dataset(
         images=[Frame(str(path)) for path in paths],
-        labels=labels[:, pd.Index(names).get_indexer(list(attribute_ids))],
+        target=labels[:, pd.Index(names).get_indexer(list(attribute_ids))],
+        task="attributes",
         attributes=[_part_and_pattern(names[number]) for number in attribute_ids],
         is_train=np.array([sides[number] == "1" for number in files]),
         marks=_read_marks(root / "parts", dict(zip(files, paths))),
     )
 
 
-def with_landmarks(images: list[Frame], marks: list[dict[str, list]]) -> list[Frame]:
+def with_landmarks(images: Any, marks: list[dict[str, list]]) -> list[Frame]:
     """The images with one position for each marked part, for the `part-crops` method."""
     return [
         image.with_(landmarks={part: points[0] for part, points in parts.items()})

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from ..images import Frame
 from .clocks import time_in_name
+from .dataset import Dataset
 
 # HEIC is listed so that such files are reported as unreadable, not passed over.
 _FORMATS = "avif bmp gif heic heif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp"
@@ -61,10 +61,10 @@ def training_mask(sides: list[str]) -> np.ndarray:
     return np.array(sides) != ("test" if "test" in sides else "val")
 
 
-def load_folders(root: str | os.PathLike) -> Bunch:
+def load_folders(root: str | os.PathLike) -> Dataset:
     """A folder for each class, directly under `root` or under its `train` and `test`.
 
-    Returns a Bunch: `images` (Frames, with any time in their names), `target`, `is_train` (None
+    Returns a Dataset: `images` (Frames, with any time in their names), `target`, `is_train` (None
     without `train` and `test`) and `notes`.
     """
     root = existing_folder(root)
@@ -86,7 +86,7 @@ def load_folders(root: str | os.PathLike) -> Bunch:
     paths, labels, side_of_each = zip(*rows)
     outside = len(find_files(root)) - len(paths)
     is_train = training_mask(list(side_of_each))
-    return Bunch(
+    return Dataset(
         images=[Frame(path, time=time_in_name(path, or_date=True)) for path in paths],
         target=np.array(labels),
         is_train=None if is_train.all() else is_train,

@@ -3,12 +3,14 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from ..images import Frame
+from ..tasks import tell_task
 from .clocks import time_in_name
+from .dataset import Dataset
 from .folders import SIDES, child, training_mask
 from .tables import MISSING, Table
 
@@ -24,10 +26,10 @@ _MARKS = {
 _ZEROS = re.compile(r"(?<=\d)([.,]0+)?(e[+-]?0+)?$")
 
 
-def load_csv(path: str | os.PathLike, task: str | None = None) -> Bunch:
+def load_csv(path: str | os.PathLike, task: str | None = None) -> Dataset:
     """Read `image` and `label` or `part::pattern` columns, with any group, split, time and pair.
 
-    Returns a Bunch: `images`, `target`, `task`, `notes`, and `attributes`, `groups` and
+    Returns a Dataset: `images`, `target`, `task`, `notes`, and `attributes`, `groups` and
     `is_train`, each None if the table does not give it. Paths are relative to the table.
     """
     table = Table(
@@ -35,7 +37,7 @@ def load_csv(path: str | os.PathLike, task: str | None = None) -> Bunch:
     )
     paths = image_paths(table)
     marked = [name for name in table.names if "::" in name]
-    attributes = None
+    attributes: Any = None
     if task == "attributes" or (task is None and marked):
         if not marked:
             raise ValueError(f"{path}: attribute columns are named part::pattern, and none is.")
@@ -47,18 +49,19 @@ def load_csv(path: str | os.PathLike, task: str | None = None) -> Bunch:
     group = table.find(*_GROUP)
     groups = _spelled_alike(table.text(group, required=True)) if any(table.text(group)) else None
     pairs = _spelled_alike(table.text(table.find(*_PAIR)))
+    has_pairs = any(pairs)
     clock = ("date", "time") if {"date", "time"} <= set(table.names) else (table.find(*_TIME),)
     times = table.times(*filter(None, clock)) or [None] * len(table)
     images = [
         Frame(
             file,
             camera=groups[row] if groups else None,
-            pair_id=(pairs[row] or ("alone", row)) if any(pairs) else None,
+            pair_id=(pairs[row] or ("alone", row)) if has_pairs else None,
             time=times[row] or time_in_name(file, or_date=True),
         )
         for row, file in enumerate(paths)
     ]
-    return Bunch(
+    return Dataset(
         images=images,
         target=target,
         task=task,
@@ -119,13 +122,6 @@ def _spelled_alike(cells: list[str]) -> list[str]:
     return [spellings.setdefault(" ".join(cell.casefold().split()), cell) for cell in cells]
 
 
-def are_class_numbers(values: np.ndarray) -> bool:
-    """Whether numbers look like the codes of classes: whole, few, and repeated."""
-    distinct = np.unique(values)
-    is_few = len(distinct) <= max(2, min(20, len(values) / 3))
-    return bool((distinct % 1 == 0).all() and is_few)
-
-
 def _read_labels(table: Table, task: str | None) -> tuple[str, np.ndarray]:
     known = {*IMAGE, *_GROUP, *_PAIR, *_TIME, "split", ""}
     others = [name for name in table.names if name not in known]
@@ -145,6 +141,6 @@ def _read_labels(table: Table, task: str | None) -> tuple[str, np.ndarray]:
     if np.isnan(values).any() or (values == -9999).any():
         row = int(np.argmax(np.isnan(values) | (values == -9999)))
         raise table.error(row, f"{name} is missing ({cells[row]!r}): fill it in or drop the row.")
-    if task is None and are_class_numbers(values) and name not in ("value", "temperature"):
+    if task is None and tell_task(values) == "classify" and name not in ("value", "temperature"):
         return "classify", values.astype(int)
     return "regress", values

@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image
-from sklearn.utils import Bunch
 
+from .._utils.parallel import map_each
 from ..images import Frame
-from ..parallel import map_each
 from .clocks import on_clock, sun_events, time_zone
+from .dataset import Dataset
 
 _COLOURS = {
     "red": (210, 40, 40),
@@ -111,10 +111,10 @@ class _Scene:
         return pixels.clip(0, 255).astype(np.uint8)
 
 
-def simulate_creatures(n_images: int = 400, size: int = 96, seed: int = 0) -> Bunch:
+def simulate_creatures(n_images: int = 400, size: int = 96, seed: int = 0) -> Dataset:
     """Creatures with a round head, a square wing and a pointed tail, each in one of four colours.
 
-    Returns a Bunch like `load_cub`'s.
+    Returns a Dataset like `load_cub`'s.
     """
     rng, radius = np.random.default_rng(seed), size // 8
     attributes = [(part, colour) for part in _PARTS for colour in _COLOURS]
@@ -133,6 +133,6 @@ def simulate_creatures(n_images: int = 400, size: int = 96, seed: int = 0) -> Bu
         images.append(Frame(pixels))
         marks.append({part: [tuple(centre / size)] for part, centre in zip(_PARTS, centres)})
     is_train = np.arange(n_images) < 0.6 * n_images
-    return Bunch(
-        images=images, labels=labels, attributes=attributes, is_train=is_train, marks=marks
+    return Dataset(
+        images=images, target=labels, attributes=attributes, is_train=is_train, marks=marks
     )

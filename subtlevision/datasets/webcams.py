@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import Bunch
 
-from ..base import check_positive
+from .._utils.validation import check_positive
 from ..images import Frame
 from .cameras import Camera, Dropped, read_cameras, seconds, timed_frames, usable
 from .clocks import solar_day, sun_elevation, sun_events, time_of_day, time_zone
+from .dataset import Dataset
 from .folders import child, existing_folder
 from .weather import read_weather
 
@@ -22,10 +23,10 @@ _MOST_UNLABELLED = 200  # per camera
 _CANDIDATES = 3  # frames looked at for one event, in case the nearest is unusable
 
 
-def load_sunrise_sunset(webcams: str | os.PathLike, tolerance: float = 30) -> Bunch:
+def load_sunrise_sunset(webcams: str | os.PathLike, tolerance: float = 30) -> Dataset:
     """The frame nearest each sunrise and sunset, within `tolerance` minutes, on days with both.
 
-    Returns a Bunch: `images` (Frames whose `pair_id` is camera and solar day), `target`, `groups`
+    Returns a Dataset: `images` (Frames whose `pair_id` is camera and solar day), `target`, `groups`
     (cameras), `is_train` (None without a split column), `unlabelled` (frames chosen only by a low
     sun, for `adapt`), `cameras`, `dropped` (counts by camera and reason) and `notes`.
     """
@@ -53,7 +54,7 @@ def load_sunrise_sunset(webcams: str | os.PathLike, tolerance: float = 30) -> Bu
             f"Check zones and longitudes, or raise the tolerance. {' '.join(dropped.notes())}"
         )
     target = np.tile(["sunrise", "sunset"], len(images) // 2)
-    return _bunch(images, target, list(cameras), dropped, [], unlabelled=unlabelled)
+    return _dataset(images, target, list(cameras), dropped, [], unlabelled=unlabelled)
 
 
 def twilight_frames(camera: Camera, frames: Sequence[Frame]) -> list[Frame]:
@@ -71,11 +72,11 @@ def load_temperature(
     weather: str | os.PathLike,
     hour: float | str = 11,
     tolerance: float = 30,
-) -> Bunch:
+) -> Dataset:
     """A frame a day, at `hour` on its camera's clock, with the nearest reading in °C.
 
     A frame may lie `tolerance` minutes from the hour, and a reading as far from the frame. Returns
-    a Bunch: `images` (Frames with `previous`, `scores` and `same_day`), `target`, `groups`,
+    a Dataset: `images` (Frames with `previous`, `scores` and `same_day`), `target`, `groups`,
     `cameras`, `dropped` and `notes`.
     """
     check_positive("tolerance", tolerance)
@@ -98,7 +99,7 @@ def load_temperature(
             if frame and reading:
                 degrees = reading.pop("temperature")
                 others = _same_day(frame, day, readings, degrees, tolerance)
-                images.append(frame.with_(pair_id=camera.name, scores=reading, same_day=others))
+                images.append(frame.with_(scores=reading, same_day=others))
                 target.append(degrees)
             elif frame:
                 dropped.add(camera, f"frames with no reading within {tolerance:g} minutes")
@@ -107,8 +108,14 @@ def load_temperature(
         details = " ".join(notes + dropped.notes())
         raise ValueError(f"No frame of {webcams} has a reading in {weather}. {details}")
     # The split column holds out whole cameras, and here each camera has a model of its own.
-    return _bunch(
-        images, np.array(target), [replace(it, is_train=None) for it in cameras], dropped, notes
+    return _dataset(
+        images,
+        np.array(target),
+        [replace(it, is_train=None) for it in cameras],
+        dropped,
+        notes,
+        task="regress",
+        per_camera=True,
     )
 
 
@@ -156,17 +163,17 @@ def _nearest_usable(
     return [next((frames[i] for i in near if frames[i] in good), None) for near in candidates]
 
 
-def _bunch(
+def _dataset(
     images: list[Frame],
     target: np.ndarray,
     cameras: list[Camera],
     dropped: Dropped,
     notes: list[str],
-    **more: object,
-) -> Bunch:
+    **more: Any,
+) -> Dataset:
     sides = {camera.name: camera.is_train for camera in cameras}
     groups = np.array([frame.camera for frame in images])
-    return Bunch(
+    return Dataset(
         images=images,
         target=target,
         groups=groups,

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..base import check_choice
+from .._utils.parallel import in_threads, thread_count
+from .._utils.validation import check_choice
 from ..images import Frame, load_image
-from ..parallel import in_threads, thread_count
 from ..store import FeatureStore, allocate_lean, make_key
 from .backbones import TORCH_LOCK, Backbone
 from .fusion import fuse

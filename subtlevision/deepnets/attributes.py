@@ -10,7 +10,8 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from ..base import AttributeMixin, check_choice, check_marks, check_positive, parameters
+from .._utils.validation import check_choice, check_marks, check_positive
+from ..base import AttributeMixin, parameters
 from ..drawing import overlay
 from ..images import Frame, as_frames, context
 from .concepts import Attribute, AverageHead, CamHead, ConceptHead, LandmarkHead, TransformerHead

@@ -12,7 +12,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..base import MethodUnavailableError, check_count
+from .._utils.validation import check_count
+from ..base import MethodUnavailableError
 from ..images import pixel_key
 from ..store import make_key
 from . import architectures, sections

@@ -8,7 +8,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 from torch import Tensor, nn
 
-from ..base import encode_classes, parameters
+from .._utils.validation import encode_classes
+from ..base import parameters
 from ..images import as_frames
 from ..linear import LinearSVM
 from .heads import DenseHead

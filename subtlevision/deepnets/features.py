@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import ImageEstimator, parameters, unit_rows
+from .._utils.arrays import unit_rows
+from ..base import ImageEstimator, parameters
 from ..images import Frame, as_frames, load_image
 from ..store import StoreLike, as_store
 from .activations import Tap

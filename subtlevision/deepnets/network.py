@@ -11,17 +11,11 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from ..base import (
-    ImageEstimator,
-    as_seed,
-    check_choice,
-    check_count,
-    check_positive,
-    number_groups,
-    parameters,
-)
+from .._utils.parallel import map_each
+from .._utils.partitions import number_groups
+from .._utils.validation import as_seed, check_choice, check_count, check_positive
+from ..base import ImageEstimator, parameters
 from ..images import Frame, appearance_key, as_frames
-from ..parallel import map_each
 from ..store import StoreLike, as_store, make_key
 from .activations import Tap, normalise
 from .architectures import EMBEDDING

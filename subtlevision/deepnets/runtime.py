@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..base import check_choice
+from .._utils.validation import check_choice
 
 # cuDNN plans each convolution anew in every thread, so frozen passes all start from this one.
 _LAUNCHER = ThreadPoolExecutor(1)

@@ -6,7 +6,9 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from torch import Tensor
 
-from ..base import check_choice, check_targets, number_groups, parameters
+from .._utils.partitions import number_groups
+from .._utils.validation import check_choice, check_targets
+from ..base import parameters
 from ..images import Frame, as_frames, context
 from .classifiers import SoftmaxNetwork
 from .heads import DenseHead
@@ -73,7 +75,7 @@ class _Paired(Network):
 
 
 def _scene(frame: Frame) -> Any:
-    return frame.camera if frame.pair_id is None else frame.pair_id
+    return str(frame.camera) if frame.pair_id is None else frame.pair_id
 
 
 @parameters

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
-from ..parallel import in_threads, progress, thread_count
+from .._utils.parallel import in_threads, progress, thread_count
 from ..store import FeatureStore
 from .runtime import Runtime
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from ..parallel import in_threads, progress, thread_count
+from .._utils.parallel import in_threads, progress, thread_count
 from .mixture import Mixture, Moments
 from .simd import aligned
 from .words import Words, add_residuals

@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import ImageEstimator, as_seed, check_count, parameters
+from .._utils.parallel import map_each
+from .._utils.validation import as_seed, check_count
+from ..base import ImageEstimator, parameters
 from ..images import Frame, as_frames
-from ..parallel import map_each
 from ..store import StoreLike, as_store, make_key
 from .products import as_rows
 from .projection import Projection, fit_pca

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.jit import kernel
 from ..base import parameters
-from ..jit import kernel
 from .codebooks import fit_mixture
 from .encoder import Encoder, encode_descriptors
 from .mixture import SMALLEST_POSTERIOR, Mixture

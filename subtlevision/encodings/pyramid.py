@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..jit import kernel
+from .._utils.jit import kernel
 
 MAX_CELLS = 1024
 

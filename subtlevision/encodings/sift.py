@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..base import check_choice, check_count, check_positive, parameters
+from .._utils.validation import check_choice, check_count, check_positive
+from ..base import parameters
 from ..images import ImageError, as_frame, read_pixels
 from ..store import make_key
 from .planes import COLOUR_SPACES, Plane, resize, split_channels

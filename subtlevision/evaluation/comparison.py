@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from .. import __version__
-from ..files import as_csv, write_text
-from ..parallel import is_first_process
+from .._utils.files import as_csv, write_text
+from .._utils.parallel import is_first_process
 from ..store import make_key
 from .problem import OVERALL, Problem, portable_names
 from .ranking import Ranking

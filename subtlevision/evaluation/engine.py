@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
-from ..base import MethodUnavailableError, check_count
+from .._utils.validation import check_count
+from ..base import MethodUnavailableError
 from ..images import as_frames
 from ..store import StoreLike
 from ..temperature import PerCamera

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
+from .._utils.parallel import thread_count
 from ..linear import MAX_SVR_SAMPLES
-from ..parallel import thread_count
 from .methods import METHODS, Method, find_method
 from .problem import Problem
 

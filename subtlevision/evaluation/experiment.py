@@ -9,9 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sklearn.utils import Bunch
-
-from ..datasets import simulate_webcams
+from ..datasets import Dataset, simulate_webcams
 from ..store import make_key
 from .comparison import Comparison
 from .engine import compare
@@ -53,7 +51,7 @@ def check_writable(folder: str | os.PathLike) -> None:
 def run_comparison(
     arguments: Namespace,
     names: Sequence[str],
-    data: Bunch,
+    data: Dataset,
     split: Split,
     title: str,
     variants: Mapping[str, Any] | None = None,

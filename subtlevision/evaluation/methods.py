@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..base import check_choice
+from .._utils.validation import check_choice
 from ..store import StoreLike
 from . import recipes
 from .recipes import Order

@@ -8,9 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..base import check_choice, check_lengths, check_marks, check_targets, encode_classes
-from ..datasets.labels import are_class_numbers
+from .._utils.validation import (
+    check_choice,
+    check_lengths,
+    check_marks,
+    check_targets,
+    encode_classes,
+)
 from ..images import Frame, as_frames
+from ..tasks import tell_task
 from .methods import TASKS
 
 OVERALL = "all"
@@ -32,14 +38,7 @@ class Problem:
         frames = as_frames(X)
         check_lengths(frames, y)
         y = np.asarray(y)
-        if task is None and y.ndim == 2 and y.shape[1] > 1:
-            task = "attributes"
-        elif task is None:
-            # As in scikit-learn, integers are classes, unless few of them are repeated.
-            is_number = y.dtype.kind == "f" or (
-                y.dtype.kind in "iu" and len(np.unique(y)) > len(y) / 2
-            )
-            task = "regress" if is_number and not are_class_numbers(y) else "classify"
+        task = task or tell_task(y)
         check_choice("task", task, TASKS)
         if task == "classify":
             classes, labels = encode_classes(frames, y)
@@ -80,7 +79,7 @@ class Problem:
     @property
     def is_by_scene(self) -> bool:
         """Whether each camera gets a model of its own, as for `load_temperature`'s frames."""
-        is_paired_by_camera = all(frame.pair_id == frame.camera for frame in self.frames)
+        is_paired_by_camera = all(frame.same_day is not None for frame in self.frames)
         return (
             self.task == "regress"
             and self.has("time")

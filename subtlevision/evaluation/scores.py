@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array
 
+from .._utils.partitions import join
 from .problem import OVERALL, Problem
-from .survey import join
 
 MAIN_METRIC = {"classify": "macc", "regress": "rmse", "attributes": "map"}
 Metrics = dict[str, np.ndarray]

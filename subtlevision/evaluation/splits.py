@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
 
-from ..base import check_count
+from .._utils.files import from_cell
+from .._utils.partitions import join
+from .._utils.validation import check_count
 from ..datasets.tables import Table
-from ..files import from_cell
 from ..images import Frame
 from ..temperature.scenes import time_blocks
 from .problem import Problem, portable_names
-from .survey import Survey, find_copies, join
+from .survey import Survey, find_copies
 
 FOLDS = 5
 ONE_FOLD_FROM = 2000  # images

@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from ..base import number_groups
+from .._utils.parallel import map_each
+from .._utils.partitions import join, linked
 from ..images import Frame, ImageError, load_image
-from ..parallel import map_each
 
 _SIDE = 16
 _BLOCK = 1024
@@ -69,18 +67,5 @@ def find_copies(thumbnails: np.ndarray, strictness: float = 1) -> np.ndarray:
             squares = (first**2).sum(axis=1)[:, None] - first @ second.T
             squares += (second**2).sum(axis=1) - first @ second.T
             i, j = np.nonzero(squares <= _SIDE**2 * limits[:, None] ** 2)
-            labels = _link(len(labels), labels[rows[i]], labels[columns[j]])[labels]
+            labels = linked(len(labels), labels[rows[i]], labels[columns[j]])[labels]
     return join(labels)
-
-
-def join(*partitions: Sequence | np.ndarray) -> np.ndarray:
-    """Numbers from 0, in order of appearance, that are equal for rows that any partition links."""
-    numbered = [number_groups(partition) for partition in partitions]
-    firsts = np.concatenate([np.unique(it, return_index=True)[1][it] for it in numbered])
-    count = len(partitions[0])
-    return _link(count, np.arange(len(firsts)) % count, firsts)
-
-
-def _link(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    edges = coo_array((np.ones(len(first), bool), (first, second)), (count, count))
-    return connected_components(edges, directed=False)[1]

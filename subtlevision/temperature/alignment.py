@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import ImageEstimator, check_positive, parameters
+from .._utils.parallel import map_each
+from .._utils.validation import check_positive
+from ..base import ImageEstimator, parameters
 from ..images import Frame, as_frames, load_image, pixel_key
-from ..parallel import map_each
 from ..store import StoreLike, as_store, make_key
 
 _WIDEST = 512  # pixels at which frames are compared

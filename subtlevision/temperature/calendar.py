@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import ImageEstimator, check_count, check_targets, parameters
+from .._utils.validation import check_count, check_targets
+from ..base import ImageEstimator, parameters
 from ..images import Frame, as_frames, context
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import ImageEstimator, check_targets, parameters
+from .._utils.validation import check_targets
+from ..base import ImageEstimator, parameters
 from ..images import Frame, as_frames, camera_names
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import ImageEstimator, check_targets, parameters
+from .._utils.parallel import map_each
+from .._utils.validation import check_targets
+from ..base import ImageEstimator, parameters
 from ..controls import Pixels
 from ..images import Frame, ImageError, as_frames, load_image, pixel_key
-from ..parallel import map_each
 from ..ridge import solve_ridge
 from ..store import StoreLike, as_store, make_key
 from .alignment import FrameAligner

@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import ImageEstimator, check_lengths, parameters
+from .._utils.validation import check_lengths
+from ..base import ImageEstimator, parameters
 from ..images import as_frames, context
 from ..ridge import solve_known
 
