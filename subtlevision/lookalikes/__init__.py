@@ -1,0 +1,5 @@
+"""Images that must stay on one side of a split, and true copies."""
+
+from .search import LookAlikes, find_look_alikes
+
+__all__ = ["LookAlikes", "find_look_alikes"]
