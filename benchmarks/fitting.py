@@ -12,8 +12,8 @@ from sklearn.svm import SVC, LinearSVC, NuSVR
 
 from subtlevision import LinearNuSVR, LinearSVM
 from subtlevision.encodings import VLAD, FisherVector
-from subtlevision.encodings.mixture import Mixture
-from subtlevision.encodings.products import as_rows
+from subtlevision.encodings._kernels.mixture import Mixture
+from subtlevision.encodings._kernels.products import as_rows
 
 from . import peers
 from .classical import fitted, points_of

@@ -18,7 +18,7 @@ from sklearn.svm import SVC, LinearSVC
 from subtlevision import LinearSVM, make_method, save
 from subtlevision.datasets import load_folders, load_sunrise_sunset, simulate_webcams
 from subtlevision.encodings import FisherVector
-from subtlevision.encodings.projection import fit_pca
+from subtlevision.encodings._kernels.projection import fit_pca
 
 from . import peers
 from .classical import finishers, fitted, points_of

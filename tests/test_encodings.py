@@ -16,9 +16,9 @@ from subtlevision.encodings import (
     vlad_vector,
     word_histogram,
 )
+from subtlevision.encodings._kernels.products import as_rows
+from subtlevision.encodings._kernels.words import Words
 from subtlevision.encodings.codebooks import fit_kmeans, fit_mixture
-from subtlevision.encodings.products import as_rows
-from subtlevision.encodings.words import Words
 
 from .helpers import cosines, texture
 

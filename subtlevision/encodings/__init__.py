@@ -1,8 +1,9 @@
 """Dense SIFT and its encodings."""
 
+from .bag_of_words import BagOfWords, word_histogram
 from .fisher import FisherVector, fisher_vector
-from .quantised import VLAD, BagOfWords, vlad_vector, word_histogram
 from .sift import DenseSIFT
+from .vlad import VLAD, vlad_vector
 
 __all__ = [
     "VLAD",

@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from .._utils.parallel import in_threads, progress, thread_count
-from .mixture import Mixture, Moments
-from .simd import aligned
-from .words import Words, add_residuals
+from ._kernels.mixture import Mixture, Moments
+from ._kernels.simd import aligned
+from ._kernels.words import Words, add_residuals
 
 _CHUNK = 16384
 _OVERSHOOT = 0.8

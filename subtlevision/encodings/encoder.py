@@ -14,8 +14,9 @@ from .._utils.validation import as_seed, check_count
 from ..base import ImageEstimator, parameters
 from ..images import Frame, as_frames
 from ..store import StoreLike, as_store, make_key
-from .products import as_rows
-from .projection import Projection, fit_pca
+from ._kernels.products import as_rows
+from ._kernels.projection import Projection, fit_pca
+from .codebooks import fit_kmeans
 from .pyramid import Pyramid
 from .sift import DenseSIFT
 from .sources import PRECOMPUTED, Tile, as_matrix, extractor_key, item_key, read_tiles, sample
@@ -205,6 +206,13 @@ class Encoder(TransformerMixin, ImageEstimator):
         }
         fitted |= {"whitened_": bool(self.whiten), "augmented_": bool(self.augment_xy)}
         return fitted | dict(zip(self._codebook_names, codebook))
+
+
+class WordEncoder(Encoder):
+    _codebook_names = ("words_",)
+
+    def _fit_codebook(self, points: np.ndarray, size: int, seed: int) -> Sequence[np.ndarray]:
+        return [fit_kmeans(points, size, self.n_words, seed, self.n_jobs)]
 
 
 def _encode(

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._utils.jit import kernel
 from ..base import parameters
+from ._kernels.mixture import SMALLEST_POSTERIOR, Mixture
 from .codebooks import fit_mixture
 from .encoder import Encoder, encode_descriptors
-from .mixture import SMALLEST_POSTERIOR, Mixture
 from .sources import as_matrix
 
 

@@ -11,9 +11,9 @@ from .._utils.validation import check_choice, check_count, check_positive
 from ..base import parameters
 from ..images import ImageError, as_frame, read_pixels
 from ..store import make_key
-from .planes import COLOUR_SPACES, Plane, resize, split_channels
-from .sift_kernels import SIZE, describe, finish, make_axis, make_window
-from .simd import aligned
+from ._kernels.gradients import SIZE, describe, finish, make_axis, make_window
+from ._kernels.planes import COLOUR_SPACES, Plane, resize, split_channels
+from ._kernels.simd import aligned
 
 SEVEN_SCALES = tuple(2 ** (-level / 2) for level in range(7))
 MAX_SCALE = 8

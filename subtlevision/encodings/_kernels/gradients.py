@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.jit import inlined, kernel
+from ..._utils.jit import inlined, kernel
 from .planes import Plane
 from .simd import (
     LANES,

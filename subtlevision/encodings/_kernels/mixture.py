@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.jit import inlined, kernel
+from ..._utils.jit import inlined, kernel
 from .products import (
     BLOCK,
     FINE_ERROR,

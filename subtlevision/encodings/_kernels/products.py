@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.jit import inlined
+from ..._utils.jit import inlined
 from .simd import (
     LANES,
     PANEL,

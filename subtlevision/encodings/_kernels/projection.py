@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._utils.jit import kernel
-from .._utils.parallel import one_blas_thread
+from ..._utils.jit import kernel
+from ..._utils.parallel import one_blas_thread
 from .products import BLOCK, Affine, as_rows, multiply, pack_fine, round_fine
 from .simd import LANES, aligned, full, load, padded, store, total
 

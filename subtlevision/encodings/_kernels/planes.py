@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.jit import inlined, kernel
+from ..._utils.jit import inlined, kernel
 from .simd import LANES, aligned, full, join, load, padded, store, transpose
 
 # Channels as thousandths of R, G and B. In integers a grey pixel stays exactly its own value.
