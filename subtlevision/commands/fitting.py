@@ -10,7 +10,7 @@ import numpy as np
 from .._utils.parallel import is_first_process
 from ..console import say
 from ..datasets import Dataset
-from ..datasets.detect import load_data
+from ..datasets.sources import load_data
 from ..evaluation.engine import prepare
 from ..evaluation.estimates import estimate, usual_methods
 from ..evaluation.experiment import check_writable, finish, method_names, run_comparison

@@ -1,14 +1,14 @@
 """Loaders for folders, tables, webcams, CUB and CelebA, and simulated stand-ins."""
 
-from .cameras import Camera
 from .celeba import load_celeba
 from .cub import load_cub, with_landmarks
 from .dataset import Dataset
-from .detect import load_data
 from .folders import load_folders
 from .labels import load_csv
 from .simulator import simulate_creatures, simulate_webcams
-from .webcams import load_sunrise_sunset, load_temperature
+from .sources import load_data
+from .webcams.cameras import Camera
+from .webcams.loaders import load_sunrise_sunset, load_temperature
 
 __all__ = [
     "Camera",

@@ -10,7 +10,7 @@ from ..images import Frame, as_frames
 from ..tasks import Task, find_task, tell_task
 
 if TYPE_CHECKING:
-    from .cameras import Camera
+    from .webcams.cameras import Camera
 
 Marks = dict[str, list[tuple[float, float]]]
 

@@ -10,8 +10,8 @@ from PIL import Image
 
 from .._utils.parallel import map_each
 from ..images import Frame
-from .clocks import on_clock, sun_events, time_zone
 from .dataset import Dataset
+from .webcams.clocks import on_clock, sun_events, time_zone
 
 _COLOURS = {
     "red": (210, 40, 40),

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..datasets.cameras import Camera, Dropped, timed_frames
-from ..datasets.clocks import time_in_name
+from ..datasets.webcams.cameras import Camera, Dropped, timed_frames
+from ..datasets.webcams.clocks import time_in_name
 from ..images import Frame, as_frames
 from ..temperature import LocalRegression
 from .survey import Survey, survey

@@ -8,7 +8,7 @@ from .cub import load_cub
 from .dataset import Dataset
 from .folders import child, load_folders
 from .labels import load_csv
-from .webcams import load_sunrise_sunset, load_temperature
+from .webcams.loaders import load_sunrise_sunset, load_temperature
 
 
 def load_data(

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._utils.validation import check_positive
-from ..images import Frame
+from ..._utils.validation import check_positive
+from ...images import Frame
+from ..dataset import Dataset
+from ..folders import child, existing_folder
 from .cameras import Camera, Dropped, read_cameras, seconds, timed_frames, usable
 from .clocks import solar_day, sun_elevation, sun_events, time_of_day, time_zone
-from .dataset import Dataset
-from .folders import child, existing_folder
 from .weather import read_weather
 
 TWILIGHT_DEGREES = 6

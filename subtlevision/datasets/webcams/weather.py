@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..folders import find_files
+from ..tables import MISSING, Table
 from .cameras import Camera, Dropped
 from .clocks import clock_change, on_clock, time_zone
-from .folders import find_files
-from .tables import MISSING, Table
 
 _TIME = re.compile(r"(date/?_?time|time|timestamp|date)(_?\(?(lst|utc|gmt|local)\)?)?")
 _TEMPERATURE = re.compile(

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .._utils.parallel import map_each
-from ..images import Frame, ImageError, load_resized
+from ..._utils.parallel import map_each
+from ...images import Frame, ImageError, load_resized
+from ..folders import child, existing_folder, find_files
+from ..labels import read_sides
+from ..tables import Table
 from .clocks import clock_change, on_clock, time_in_exif, time_in_name, time_zone
-from .folders import child, existing_folder, find_files
-from .labels import read_sides
-from .tables import Table
 
 PREVIOUS_FRAMES = 3
 _COLUMNS = (

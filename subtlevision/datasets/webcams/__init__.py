@@ -1,0 +1,1 @@
+"""Fixed cameras: their frames, their clocks, the sun and the weather."""
