@@ -12,7 +12,7 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
-from subtlevision.deepnets.architectures import TIMM_NAMES
+from subtlevision.deepnets.backbones.architectures import TIMM_NAMES
 
 ATTRIBUTES = [(f"part{n % 12}", f"pattern{n // 12}") for n in range(204)]
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"

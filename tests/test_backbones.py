@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import timm
@@ -6,8 +8,14 @@ from safetensors.torch import save_file
 from torch import nn
 
 from subtlevision import FeatureStore, compare
-from subtlevision.deepnets import ConvDescriptors, DeepFeatures, WeightsUnavailableError
-from subtlevision.deepnets.runtime import choose_runtime
+from subtlevision.deepnets import (
+    ConvDescriptors,
+    DeepFeatures,
+    WeightsUnavailableError,
+    is_backbone,
+)
+from subtlevision.deepnets.backbones import load_backbone
+from subtlevision.deepnets.device import Runtime, choose_runtime
 from subtlevision.encodings import VLAD
 
 from .helpers import cosines, texture, tiny, tiny_network, two_classes
@@ -123,7 +131,71 @@ def test_unknown_names(options, message):
         DeepFeatures(**tiny(**options)).fit()
 
 
-def test_a_missing_gpu_falls_back(monkeypatch):
+def test_a_missing_gpu_stops_a_fit_but_not_a_fitted_model(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
-    assert choose_runtime("cuda:1").device.type == "cpu"
+    encoder = DeepFeatures(**tiny()).fit()
+    expected = encoder.transform([texture()])
+    encoder.set_params(device="cuda")
+    np.testing.assert_array_equal(encoder.transform([texture()]), expected)
+    with pytest.raises(ValueError, match="no device 'cuda'"):
+        encoder.fit()
+
+
+def test_a_saved_second_gpu_becomes_the_only_one(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    assert choose_runtime("cuda:1", "float32").device == torch.device("cuda:0")
+
+
+def test_each_device_gets_its_own_copy_of_a_section():
+    backbone = load_backbone(tiny_network(), None, 24)
+    for device in map(torch.device, ("cpu", "meta")):
+        section = backbone.frozen_section(None, "high", Runtime(device, torch.float32))
+        assert {weights.device for weights in section.parameters()} == {device}
+
+
+def test_a_network_runs_in_one_thread_while_another_is_traced():
+    running = DeepFeatures(layer="high", **tiny()).fit()
+    expected = running.transform([texture()])
+    meanwhile = []
+
+    class Waiting(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first = nn.Conv2d(3, 4, 3)
+
+        def forward(self, x):
+            if isinstance(x, torch.fx.Proxy):
+                meanwhile.append(pool.submit(section, pixels).result(timeout=20))
+            return self.first(x)
+
+    section = running.backbone_.section(None, "high")
+    pixels = as_input(texture(24, 24))
+    with ThreadPoolExecutor(1) as pool:
+        DeepFeatures(Waiting(), "first", size=8).fit()
+    torch.testing.assert_close(meanwhile, [section(pixels)])
+    np.testing.assert_array_equal(running.transform([texture()]), expected)
+
+
+def test_threads_on_different_layers_give_what_one_thread_gives():
+    def features(layer):
+        return DeepFeatures(network, layer, size=24).fit_transform(images)
+
+    network = tiny_network()
+    images = two_classes(6)[0]
+    layers = ["low", "high", "pool", "embedding"] * 6
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(features, layers))
+    np.testing.assert_equal(together, [features(layer) for layer in layers])
+
+
+def test_timm_names_with_or_without_their_prefix():
+    assert all(map(is_backbone, ["resnet18", "timm/resnet18", "timm/resnet18.a1_in1k", "nin"]))
+    assert not any(map(is_backbone, ["fv", "timm/", "resnet18.a9", "hf-hub:timm/resnet18", "."]))
+    plain, prefixed = (
+        DeepFeatures(name, weights="random", size=32).fit([texture()])
+        for name in ("test_resnet", "timm/test_resnet")
+    )
+    np.testing.assert_array_equal(plain.transform([texture()]), prefixed.transform([texture()]))
+    assert len(plain.get_feature_names_out()) == plain.transform([texture()]).shape[1]

@@ -120,8 +120,8 @@ def test_one_grid_swaps_encoders_on_paths_frames_and_ragged_arrays(tmp_path):
 
 def test_a_network_fitted_on_any_device_predicts_with_no_gpu(tmp_path):
     options = tiny(backbone="test_resnet", weights="random", size=64, freeze_below="conv4")
-    model = deepnets.SoSNetClassifier(device="cuda", epochs=1, **options)
-    save(model.fit(in_context(IMAGES), LABELS), tmp_path / "model")
+    model = deepnets.SoSNetClassifier(epochs=1, **options).fit(in_context(IMAGES), LABELS)
+    save(model.set_params(device="cuda"), tmp_path / "model")
     code = "import sys, subtlevision as s; print(*s.load(sys.argv[1]).rank(sys.argv[2:]))"
     paths = write_images(tmp_path, IMAGES)
     done = python(code, tmp_path / "model", *paths, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})

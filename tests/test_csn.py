@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from subtlevision import FeatureStore, LinearSVM
 from subtlevision.datasets import simulate_creatures, with_landmarks
 from subtlevision.deepnets import AttributeBaseline, ConceptSharingNetwork, DeepFeatures
+from subtlevision.deepnets.training.objectives import KnownAttributes
 from subtlevision.evaluation.pointing import pointing
 
 from .helpers import tiny
@@ -80,9 +81,9 @@ def test_equations_1_to_4_and_8(soft):
 
 
 def test_equation_5_leaves_unknown_labels_out():
-    model, logits = network(), torch.tensor([[0.3, 5.0, -1.0]], requires_grad=True)
-    model.positive_weights_ = np.array([2.0, 1, 1])
-    loss = model._losses(logits, np.array([[0]]), {"targets": np.array([[1, np.nan, 0]])})
+    logits = torch.tensor([[0.3, 5.0, -1.0]], requires_grad=True)
+    objective = KnownAttributes(np.array([[1, np.nan, 0]]), np.array([2.0, 1, 1]), ATTRIBUTES[:3])
+    loss = objective.losses(logits, np.array([[0]]))
     loss.sum().backward()
     assert loss.item() == pytest.approx(-2 * np.log(expit(0.3)) - np.log(1 - expit(-1)))
     np.testing.assert_allclose(logits.grad, [[2 * (expit(0.3) - 1), 0, expit(-1)]], atol=1e-6)
@@ -158,3 +159,24 @@ def test_baselines_learn(method):
 def test_a_whole_network_trains_on_random_crops():
     model = network(freeze_below=None, augment="crop", epochs=6, learning_rate=0.02)
     assert model.fit(CREATURES.images, CREATURES.labels).history_[-1] < model.history_[0]
+
+
+@pytest.mark.parametrize(
+    ("part", "views"),
+    [("upright", 2), ("cleft_chin", 2), ("Bright", 2), ("left_eye", 1), ("earRight", 1)],
+)
+def test_only_a_named_side_turns_mirrors_off(part, views, tmp_path):
+    model = network(attributes=[(part, "red")], store=tmp_path, epochs=1)
+    model.fit(CREATURES.images[:4], [[0], [1], [0], [1]])
+    assert FeatureStore(tmp_path).info()["entries"] == views * 4 + 1
+
+
+@pytest.mark.parametrize("options", [{}, {"sharing": "none"}, {"soft": "ones"}])
+def test_evidence_adds_up_to_the_score(options):
+    model = network(learning_rate=0.02, **options).fit(CREATURES.images, CREATURES.labels)
+    columns = [7, 0, 7]
+    maps = model.evidence(CREATURES.images[:3], [CREATURES.attributes[n] for n in columns])
+    scores = logit(model.predict_proba(CREATURES.images[:3]))[range(3), columns]
+    assert maps[0].shape == (6, 6)
+    sums = np.sum(maps, axis=(1, 2))
+    np.testing.assert_allclose(sums + model.head_["bias"][columns], scores, atol=1e-4)

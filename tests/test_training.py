@@ -20,11 +20,14 @@ from subtlevision.deepnets import (
     SoSNetRegressor,
     contrastive_loss,
 )
-from subtlevision.deepnets.activations import Tap, squash
-from subtlevision.deepnets.inputs import TrainingViews
-from subtlevision.deepnets.pairs import draw_pairs
-from subtlevision.deepnets.runtime import Runtime
-from subtlevision.deepnets.trainer import Trainer
+from subtlevision.deepnets.backbones import FrozenPass
+from subtlevision.deepnets.backbones.views import squash
+from subtlevision.deepnets.device import Runtime
+from subtlevision.deepnets.training.heads import DenseOutputs
+from subtlevision.deepnets.training.inputs import TrainingViews
+from subtlevision.deepnets.training.objectives import Paired, Softmax, SquareError
+from subtlevision.deepnets.training.pairs import draw_pairs
+from subtlevision.deepnets.training.trainer import Trainer
 
 from .helpers import ROOT, tiny, tiny_network, two_classes
 
@@ -48,11 +51,9 @@ def test_equations_1_and_2_and_their_gradients():
     values = torch.randn(
         6, 3, dtype=torch.float64, generator=torch.Generator().manual_seed(0), requires_grad=True
     )
-    rows, data = (
-        np.array([[1, 0], [3, 2], [5, 4]]),
-        {"targets": np.arange(6) % 2, "costs": np.ones(6)},
-    )
-    loss = SoSNetClassifier(pair_weight=0.7)._losses((values, None), rows, data).mean()
+    labels = np.arange(6) % 2
+    objective = Paired(labels, Softmax(labels, np.ones(2)), None, "ranking", pair_weight=0.7)
+    loss = objective.losses(DenseOutputs(values, None), np.array([[1, 0], [3, 2], [5, 4]])).mean()
     loss.backward()
     outputs, onehot = values.detach().numpy(), np.eye(2)[[1, 1, 1, 0, 0, 0]]
     p = np.exp(outputs[:, :2]) / np.exp(outputs[:, :2]).sum(axis=1, keepdims=True)
@@ -72,9 +73,9 @@ def test_equation_3_and_its_gradient():
 
 def test_the_regressors_loss_and_its_gradient():
     values = torch.tensor([[0.5, 1.0], [0.0, 1.0]], requires_grad=True)
-    loss = SoSNetRegressor()._losses(
-        (values, None), np.array([[0, 1]]), {"targets": np.array([1.0, -1.0])}
-    )
+    targets = np.array([1.0, -1.0])
+    objective = Paired(targets, SquareError(targets), None, "ranking", pair_weight=1)
+    loss = objective.losses(DenseOutputs(values, None), np.array([[0, 1]]))
     loss.sum().backward()
     assert loss.item() == pytest.approx(0.25 + 1 + 0.5)
     np.testing.assert_allclose(values.grad, [[-1, -0.25], [2, 0.25]])
@@ -107,6 +108,18 @@ def test_the_regressor_learns_and_ranks():
     model = SoSNetRegressor(**tiny(epochs=40, batch_size=4)).fit(images[::2], y[::2])
     assert model.score(images[1::2], y[1::2]) > 0.8
     assert np.corrcoef(model.rank(images), y)[0, 1] > 0.9
+
+
+def test_scene_pairing_goes_by_camera_whatever_the_pair_ids():
+    y = np.arange(18.0)
+    by_camera = [Frame(image, camera=n // 9) for n, image in enumerate(IMAGES)]
+    with_ids = [frame.with_(pair_id=n // 2) for n, frame in enumerate(by_camera)]
+    first, second, no_cameras = (
+        SoSNetRegressor(**tiny(epochs=2)).fit(X, y).rank(IMAGES)
+        for X in (by_camera, with_ids, IMAGES)
+    )
+    np.testing.assert_array_equal(first, second)
+    assert np.abs(first - no_cameras).max() > 1e-4
 
 
 @pytest.mark.parametrize("kind", [FineTunedClassifier, SiameseNet])
@@ -150,14 +163,14 @@ def test_divergence_is_an_error():
 
 
 def test_the_frozen_part_runs_once_per_image_and_stays_as_it_was(tmp_path, monkeypatch):
-    passes, run = [], Tap.run
-    monkeypatch.setattr(
-        Tap,
-        "run",
-        lambda tap, frames, *more: (
-            passes.extend([tap.layer] * len(frames)) or run(tap, frames, *more)
-        ),
-    )
+    passes = []
+    run = FrozenPass.run
+
+    def counted(frozen, frames, **options):
+        passes.extend([frozen.layer] * len(frames))
+        return run(frozen, frames, **options)
+
+    monkeypatch.setattr(FrozenPass, "run", counted)
     for seed in (0, 1):
         model = SoSNetClassifier(**tiny(freeze_below="low", store=tmp_path, random_state=seed)).fit(
             FRAMES, LABELS
@@ -193,11 +206,11 @@ def test_a_stopped_run_resumes_from_its_last_epoch(tmp_path, monkeypatch, optimi
         Trainer._epoch,
     )
 
-    def interrupted_once(trainer, model, examples, number, *more):
+    def interrupted_once(trainer, number, *more):
         epochs.append(number)
         if epochs == [0, 1, 2]:
             raise KeyboardInterrupt
-        return epoch(trainer, model, examples, number, *more)
+        return epoch(trainer, number, *more)
 
     monkeypatch.setattr(Trainer, "_epoch", interrupted_once)
     model = trained_whole(optimizer=optimizer, store=tmp_path)
@@ -249,7 +262,7 @@ def test_batches_prepared_in_threads_as_for_a_gpu_give_the_same_result(monkeypat
 def test_training_images_are_decoded_once_if_they_fit(monkeypatch, free_bytes, decodes):
     expected = TrainingViews(FRAMES, 24, "crop", 0).batch(np.arange(4), 2)
     monkeypatch.setattr("psutil.virtual_memory", lambda: Mock(available=free_bytes))
-    monkeypatch.setattr("subtlevision.deepnets.inputs.squash", spy := Mock(wraps=squash))
+    monkeypatch.setattr("subtlevision.deepnets.training.inputs.squash", spy := Mock(wraps=squash))
     views = TrainingViews(FRAMES, 24, "crop", 0)
     batches = [views.batch(np.arange(4), epoch) for epoch in range(3)]
     assert spy.call_count == decodes and (batches[0] != batches[1]).any()

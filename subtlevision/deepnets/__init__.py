@@ -6,12 +6,12 @@ if not (find_spec("torch") and find_spec("timm")):
     raise ImportError("The networks need the deep extra: pip install '.[deep]' in the checkout.")
 
 from .attributes import AttributeBaseline, ConceptSharingNetwork
-from .backbones import WeightsUnavailableError
+from .backbones import WeightsUnavailableError, is_backbone
 from .classifiers import FineTunedClassifier, SiameseNet
 from .features import ConvDescriptors, DeepFeatures
-from .losses import contrastive_loss, ranking_loss
 from .sosnet import SoSNetClassifier, SoSNetRegressor
-from .trainer import DivergenceError
+from .training.losses import contrastive_loss, ranking_loss
+from .training.trainer import DivergenceError
 
 __all__ = [
     "AttributeBaseline",
@@ -25,5 +25,6 @@ __all__ = [
     "SoSNetRegressor",
     "WeightsUnavailableError",
     "contrastive_loss",
+    "is_backbone",
     "ranking_loss",
 ]

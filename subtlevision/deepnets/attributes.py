@@ -3,20 +3,22 @@
 import re
 import warnings
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
-from sklearn.utils.validation import check_is_fitted
-from torch import Tensor, nn
+from scipy.special import expit
+from torch import Tensor
 
-from .._utils.validation import check_choice, check_marks, check_positive
-from ..base import AttributeMixin, parameters
+from .._utils.partitions import members, number_groups
+from .._utils.validation import check_choice, check_lengths, check_marks, check_positive
+from ..base import AttributeMixin, Explainable, parameters
 from ..drawing import overlay
-from ..images import Frame, as_frames, context
-from .concepts import Attribute, AverageHead, CamHead, ConceptHead, LandmarkHead, TransformerHead
+from ..images import Frame
 from .network import Network
-from .runtime import on_device
+from .training.attribute_heads import Attribute, ConceptHead
+from .training.baseline_heads import AverageHead, CamHead, LandmarkHead, TransformerHead
+from .training.objectives import KnownAttributes
 
 _BASELINES = {
     "multitask": AverageHead,
@@ -24,15 +26,37 @@ _BASELINES = {
     "stn": TransformerHead,
     "part-crops": LandmarkHead,
 }
+_FINE_LAYERS = ("conv4", "tokens", "conv5_3")
+_POSITIVE_POWERS = {None: 0, "sqrt": 0.5, "balanced": 1}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SIDE = re.compile("(top|bottom|upper|lower|front|back|rear|far)?(left|right)", re.IGNORECASE)
+_LISTED = 5  # attributes in a warning
 
 
 @parameters
 class _Attributes:
-    attributes: Sequence[Attribute] | None = None  # First among the parameters.
+    """Puts `attributes` first among the parameters.
+
+    Parameters
+    ----------
+    attributes : sequence of (part, pattern) or "part::pattern"
+        A name for each column of the labels. If one says left or right, nothing is mirrored.
+    """
+
+    attributes: Sequence[tuple[str, str] | str] | None = None
 
 
 @parameters
 class _AttributeNetwork(AttributeMixin, Network, _Attributes):
+    """A network that scores many attributes at once.
+
+    Parameters
+    ----------
+    positive_weight : {"balanced", "sqrt"} or None
+        "balanced" weighs an attribute's positives by negatives / positives, and "sqrt" by the
+        root of that.
+    """
+
     backbone: Any = "resnext50"
     epochs: int = 12
     learning_rate: float = 1.5e-3
@@ -41,143 +65,204 @@ class _AttributeNetwork(AttributeMixin, Network, _Attributes):
     augment: str | None = "flip"
     positive_weight: str | None = None
 
-    _usual_tops: ClassVar[tuple[str, ...]] = ("conv4", "tokens", "conv5_3")
-
-    def fit(self, X: Any, Y: Any) -> Self:
-        """`Y` is (n, n_attributes): 1, 0, and NaN for unknown, which is left out of the loss."""
-        check_choice("positive_weight", self.positive_weight, (None, "sqrt", "balanced"))
-        frames, attributes = as_frames(X), _as_pairs(self.attributes)
+    def _fit(self, X: Any, Y: Any, tops: Sequence[str], may_mirror: bool = True) -> Self:
+        check_choice("positive_weight", self.positive_weight, _POSITIVE_POWERS)
+        frames = self._training_frames(X)
+        attributes = _as_attributes(self.attributes)
         labels = check_marks(frames, Y, len(attributes))
         if len(set(attributes)) < len(attributes):
             raise ValueError(f"attributes lists {max(attributes, key=attributes.count)} twice.")
         # An attribute with no labels is dropped here, so nothing about it reaches training.
         is_labelled = ~np.isnan(labels).all(axis=0)
-        self.attributes_ = attributes
-        self.labelled_ = [it for it, known in zip(attributes, is_labelled) if known]
         labels = np.ascontiguousarray(labels[:, is_labelled])
-        positives, negatives = ((labels == value).sum(axis=0) for value in (1, 0))
-        if absent := [
-            "::".join(self.labelled_[column]) for column in np.flatnonzero(positives == 0)
-        ]:
-            names = ", ".join(absent[:5]) + ", ..." * (len(absent) > 5)
-            warnings.warn(
-                f"{len(absent)} attributes have no positives to learn from: {names}", stacklevel=2
-            )
-        power = {None: 0, "sqrt": 0.5, "balanced": 1}[self.positive_weight]
-        self.positive_weights_ = np.maximum(negatives / np.maximum(positives, 1), 1) ** power
-        return self._fit(frames, self.labelled_, targets=labels)
+        self.attributes_ = [(part, pattern) for part, pattern in attributes]
+        self.labelled_ = [self.attributes_[column] for column in np.flatnonzero(is_labelled)]
+        self.positive_weights_ = self._weigh_positives(labels)
+        objective = KnownAttributes(labels, self.positive_weights_, self.labelled_)
+        may_mirror = may_mirror and not any(map(_names_a_side, self.labelled_))
+        self._train(frames, objective, tops, may_mirror, may_read_frozen=True)
+        return self
 
-    def _augmentation(self) -> str | None:
-        """None where a mirror would make a label wrong."""
-        is_sided = re.search("left|right", repr(self.labelled_).lower().replace("bright", ""))
-        return None if is_sided else self.augment
-
-    def _on_frozen_layer(self, frozen: str) -> None:
-        """Any layer may be read, since the head alone is what is usually trained."""
-
-    def _losses(self, outputs: Tensor, rows: np.ndarray, data: dict[str, np.ndarray]) -> Tensor:
-        """Equation 5: the cross-entropy, summed over an image's known labels."""
-        labels = on_device(data["targets"][rows[:, 0]], outputs.device).expand_as(outputs)
-        losses = nn.functional.binary_cross_entropy_with_logits(
-            outputs,
-            labels.nan_to_num(),
-            weight=1 - labels.isnan().float(),
-            pos_weight=on_device(self.positive_weights_, outputs.device),
-            reduction="none",
-        )
-        return losses.sum(-1).reshape(-1, len(rows)).mean(0)
+    def _weigh_positives(self, labels: np.ndarray) -> np.ndarray:
+        positives = (labels == 1).sum(axis=0)
+        negatives = (labels == 0).sum(axis=0)
+        absent = ["::".join(self.labelled_[column]) for column in np.flatnonzero(positives == 0)]
+        if absent:
+            names = ", ".join(absent[:_LISTED]) + (", ..." if len(absent) > _LISTED else "")
+            message = f"{len(absent)} attributes have no positives to learn from: {names}"
+            warnings.warn(message, stacklevel=4)
+        ratios = np.maximum(negatives / np.maximum(positives, 1), 1)
+        return ratios ** _POSITIVE_POWERS[self.positive_weight]
 
     def _check_unseen(self, attribute: Attribute) -> None:
         raise ValueError(
-            f"{'::'.join(attribute)} had no labels. Only a ConceptSharingNetwork with "
+            f"{attribute} had no labels. Only a ConceptSharingNetwork with "
             'sharing="both" can score such a pair.'
         )
 
-    def predict_proba(self, X: Any, attributes: Sequence[Attribute] | None = None) -> np.ndarray:
-        """Probabilities (n, n_attributes), for the attributes of `fit` or for any others."""
-        check_is_fitted(self, "head_")
-        wanted = self.attributes_ if attributes is None else _as_pairs(attributes)
-        unseen = [it for it in wanted if it not in self.labelled_]
+    def predict_proba(self, X: Any, attributes: Any = None) -> np.ndarray:
+        """Estimate the probability of each attribute.
+
+        Parameters
+        ----------
+        attributes : sequence of (part, pattern), or None
+            None takes those of `fit`. With `sharing="both"`, any labelled part may go with any
+            labelled pattern.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_attributes)
+        """
+        frames = self._fitted_frames(X)
+        wanted = _as_attributes(self.attributes_ if attributes is None else attributes)
+        unseen = [attribute for attribute in wanted if attribute not in self.labelled_]
         for attribute in unseen:
             self._check_unseen(attribute)
-        columns = [(self.labelled_ + unseen).index(it) for it in wanted]
+        columns = [[*self.labelled_, *unseen].index(attribute) for attribute in wanted]
 
-        def logits(head: Any, maps: Tensor, hints: Any) -> Tensor:
-            known = head(maps, hints).reshape(-1, len(maps), len(self.labelled_)).mean(0)
-            return (torch.cat([known, head.compose(maps, unseen)], 1) if unseen else known)[
-                :, columns
-            ]
+        def logits(head: Any, maps: Tensor, *context: Tensor) -> Tensor:
+            scores = head(maps, *context).reshape(-1, len(maps), len(self.labelled_)).mean(0)
+            if unseen:
+                scores = torch.cat([scores, head.compose(maps, unseen)], dim=1)
+            return scores[:, columns]
 
-        return torch.from_numpy(self._outputs(X, logits)).double().sigmoid().numpy()
+        return expit(self._run_head(frames, logits).astype(float))
 
 
-def _as_pairs(attributes: Any) -> list[Attribute]:
-    pairs = [
-        it.split("::") if isinstance(it, str) else it
-        for it in ([] if attributes is None else attributes)
-    ]
+def _as_attributes(attributes: Any) -> list[Attribute]:
+    given = [] if attributes is None else attributes
+    pairs = [each.split("::") if isinstance(each, str) else each for each in given]
     if not pairs or any(len(pair) != 2 for pair in pairs):
         raise ValueError('attributes must list (part, pattern) pairs, such as [("wing", "red")].')
-    return [(str(part), str(pattern)) for part, pattern in pairs]
+    return [Attribute(str(part), str(pattern)) for part, pattern in pairs]
+
+
+def _names_a_side(attribute: tuple[str, str]) -> bool:
+    """Whether a mirror would make its label wrong, as for "left_eye" but not for "upright"."""
+    return any(_SIDE.match(word) for word in _WORD.findall(" ".join(attribute)))
 
 
 @parameters
-class ConceptSharingNetwork(_AttributeNetwork):
+class ConceptSharingNetwork(Explainable, _AttributeNetwork):
     """One attention vector for each part, and one classifier for each pattern.
+
+    `transform` gives each part's pooled features, end to end.
 
     Parameters
     ----------
-    attributes : (part, pattern) for each column of the labels
-    sharing : "both" shares parts and patterns, and can score unseen pairs; "parts"; or "none"
-    soft : None, or each attribute's first mixture of part maps: "one-hot" or "ones"
-    attention_rate : the part vectors' learning rate, as a factor of the classifiers'
-    positive_weight : None; "balanced" weighs an attribute's positives by negatives / positives,
-        and "sqrt" by the root of that. `Network` has the other parameters.
+    sharing : {"both", "parts", "none"}
+        "both" shares parts and patterns, and can score pairs that had no labels.
+    soft : {"one-hot", "ones"} or None
+        Lets each attribute learn its own mixture of the parts' maps, from this start.
+    attention_rate : float
+        The part vectors' learning rate, as a factor of the classifiers'.
 
-    `transform` gives each part's pooled features, end to end.
+    Attributes
+    ----------
+    attributes_ : list of (part, pattern)
+        The columns of `predict_proba`. `labelled_` lists those that had labels.
+    history_ : list of float
+        Each epoch's mean loss.
     """
 
     sharing: str = "both"
     soft: str | None = None
     attention_rate: float = 0.2
 
+    def fit(self, X: Any, Y: Any) -> Self:
+        """Learn where the parts are and what the patterns look like, from the known labels.
+
+        Returns
+        -------
+        self
+        """
+        check_choice("sharing", self.sharing, ("none", "parts", "both"))
+        mixtures = () if self.sharing == "none" else ("one-hot", "ones")
+        check_choice("soft", self.soft, (None, *mixtures))
+        check_positive("attention_rate", self.attention_rate)
+        return self._fit(X, Y, _FINE_LAYERS)
+
     def _make_head(self) -> ConceptHead:
         return ConceptHead(self.labelled_, self.sharing, self.soft, self.attention_rate)
 
-    def _check(self) -> None:
-        super()._check()
-        check_choice("sharing", self.sharing, ("none", "parts", "both"))
-        check_choice(
-            "soft", self.soft, (None,) if self.sharing == "none" else (None, "one-hot", "ones")
-        )
-        check_positive("attention_rate", self.attention_rate)
-
     def _check_unseen(self, attribute: Attribute) -> None:
-        for side, kind in enumerate(("part", "pattern")):
-            self._check_known(kind, attribute[side])
+        head = self._make_head()
+        _check_labelled("part", attribute.part, head.parts)
+        _check_labelled("pattern", attribute.pattern, head.patterns)
         if self.sharing != "both":
             super()._check_unseen(attribute)
 
-    def _check_known(self, kind: str, name: str) -> int:
-        known = list(dict.fromkeys(it[kind == "pattern"] for it in self.labelled_))
-        if name not in known:
-            raise ValueError(
-                f"The {kind} {name!r} had no labels. Those that had: {', '.join(known)}."
-            )
-        return known.index(name)
-
     def attention(self, X: Any, part: str) -> np.ndarray:
-        """Where a part is: (n, h, w) over the whole image, each adding up to 1."""
-        check_is_fitted(self, "head_")
-        index = self._check_known("part", part)
-        return self._outputs(
-            X,
-            lambda head, maps, _: head.part_attention(maps)[:, index].unflatten(1, maps.shape[2:]),
-        )
+        """Find where a part is.
+
+        Parameters
+        ----------
+        part : str
+            One that had labels.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, h, w)
+            Maps over the whole image, each adding up to 1.
+        """
+        frames = self._fitted_frames(X)
+        parts = self._make_head().parts
+        _check_labelled("part", part, parts)
+
+        def attention(head: ConceptHead, maps: Tensor) -> Tensor:
+            return head.part_attention(maps)[:, parts.index(part)].unflatten(1, maps.shape[2:])
+
+        return self._run_head(frames, attention)
 
     def heat_maps(self, X: Any, part: str) -> list[np.ndarray]:
-        """The images as RGB arrays, with a part's attention drawn over them."""
-        return [overlay(*pair) for pair in zip(as_frames(X), self.attention(X, part))]
+        """Draw a part's attention over each image.
+
+        Parameters
+        ----------
+        part : str
+            One that had labels.
+
+        Returns
+        -------
+        list of RGB arrays
+        """
+        return list(map(overlay, self._fitted_frames(X), self.attention(X, part)))
+
+    def evidence(self, X: Any, labels: Sequence[Any]) -> list[np.ndarray]:
+        """Split an attribute's score among the places of each image.
+
+        Parameters
+        ----------
+        labels : sequence of n_samples attributes
+            Each a (part, pattern) or "part::pattern".
+
+        Returns
+        -------
+        list of ndarray of shape (h, w), float32
+            A map adds up to the attribute's logit, less its bias.
+        """
+        frames = self._fitted_frames(X)
+        check_lengths(frames, labels)
+        attributes = _as_attributes(labels)
+        found: dict[int, np.ndarray] = {}
+        for rows in members(number_groups(attributes)):
+            maps = self._evidence([frames[row] for row in rows], attributes[rows[0]])
+            found.update(zip(rows, maps))
+        return [found[row] for row in range(len(frames))]
+
+    def _evidence(self, frames: list[Frame], attribute: Attribute) -> np.ndarray:
+        if attribute not in self.labelled_:
+            self._check_unseen(attribute)
+
+        def evidence(head: ConceptHead, maps: Tensor) -> Tensor:
+            return head.evidence(maps, attribute).unflatten(1, maps.shape[2:])
+
+        return self._run_head(frames, evidence)
+
+
+def _check_labelled(kind: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        raise ValueError(f"The {kind} {name!r} had no labels. Those that had: {', '.join(known)}.")
 
 
 @parameters
@@ -186,26 +271,32 @@ class AttributeBaseline(_AttributeNetwork):
 
     Parameters
     ----------
-    method : "multitask" pools the whole map; "cam" adds a crop at each attribute's peak; "stn"
-        learns a crop for each part; "part-crops" crops at `Frame.landmarks`, and so stands in
-        for methods that need part labels. `ConceptSharingNetwork` has the other parameters.
+    method : {"multitask", "cam", "stn", "part-crops"}
+        "multitask" pools the whole map, "cam" adds a crop at each attribute's peak, and "stn"
+        learns a crop for each part. "part-crops" crops at `Frame.landmarks`, and so stands in
+        for methods that need part labels.
+
+    Attributes
+    ----------
+    attributes_ : list of (part, pattern)
+        The columns of `predict_proba`.
+    history_ : list of float
+        Each epoch's mean loss.
     """
 
     method: str = "multitask"
 
-    def _make_head(self) -> AverageHead:
+    def fit(self, X: Any, Y: Any) -> Self:
+        """Learn a classifier for each attribute, from the known labels.
+
+        Returns
+        -------
+        self
+        """
         check_choice("method", self.method, _BASELINES)
+        if self.method in ("multitask", "cam"):  # Average pooling does best on the last layer.
+            return self._fit(X, Y, ("conv5", *_FINE_LAYERS))
+        return self._fit(X, Y, _FINE_LAYERS, may_mirror=self.method != "part-crops")
+
+    def _make_head(self) -> AverageHead:
         return _BASELINES[self.method](self.labelled_)
-
-    def _top_candidates(self) -> tuple[str, ...]:
-        """Average pooling does best on the last layer; crops need a finer one."""
-        return ("conv5",) * (self.method in ("multitask", "cam")) + self._usual_tops
-
-    def _augmentation(self) -> str | None:
-        return None if self.method == "part-crops" else super()._augmentation()
-
-    def _hints(self, frames: Sequence[Frame]) -> np.ndarray | None:
-        if self.method != "part-crops":
-            return None
-        parts, marks = self._make_head().parts, context(frames, "landmarks", "part-crops")
-        return np.array([[it.get(part, (np.nan, np.nan)) for part in parts] for it in marks], "f4")

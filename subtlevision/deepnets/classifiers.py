@@ -3,76 +3,98 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
+from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_sample_weight
-from torch import Tensor, nn
+from sklearn.utils.class_weight import compute_class_weight
 
+from .._utils.arrays import best_classes
 from .._utils.validation import encode_classes
 from ..base import parameters
-from ..images import as_frames
+from ..images import Frame
 from ..linear import LinearSVM
-from .heads import DenseHead
-from .losses import contrastive_loss
-from .network import Network
-from .pairs import draw_any_pairs
-from .runtime import on_device
+from .network import Network, head_features, head_values
+from .training.heads import DenseHead
+from .training.objectives import Contrastive, Softmax
 
 
 @parameters
 class SoftmaxNetwork(ClassifierMixin, Network):
-    """A network whose head's first outputs are the classes' logits."""
+    """A network whose head's first values are the classes' logits."""
 
     class_weight: Any = None
 
-    def _class_data(self, frames: Any, y: Any) -> dict[str, np.ndarray]:
+    def _softmax(self, frames: list[Frame], y: Any) -> Softmax:
+        """Learn `classes_`, and make the loss on each image."""
         self.classes_, labels = encode_classes(frames, y)
-        costs = compute_sample_weight(self.class_weight, self.classes_[labels])
-        return {"targets": labels, "costs": costs.astype(np.float32)}
-
-    def _softmax_losses(self, logits: Tensor, images: np.ndarray, data: dict) -> Tensor:
-        labels, costs = (
-            on_device(data[name][images], logits.device) for name in ("targets", "costs")
-        )
-        return costs * nn.functional.cross_entropy(logits, labels, reduction="none")
-
-    def _logits(self, X: Any) -> np.ndarray:
-        return self._outputs(X, lambda head, *inputs: head(*inputs)[0][:, : len(self.classes_)])
+        names = self.classes_[labels]
+        costs = compute_class_weight(self.class_weight, classes=self.classes_, y=names)
+        return Softmax(labels, costs)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities (n, n_classes), in the order of `classes_`."""
-        return torch.from_numpy(self._logits(X)).double().softmax(1).numpy()
+        """Estimate each class's probability.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        values = self._run_head(self._fitted_frames(X), head_values)
+        return softmax(values[:, : len(self.classes_)].astype(float), axis=1)
 
     def predict(self, X: Any) -> np.ndarray:
-        best = self._logits(X).argmax(1)
-        return self.classes_[best]
+        """Name each image's likeliest class.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        probabilities = self.predict_proba(X)
+        return best_classes(self.classes_, probabilities)
 
 
 @parameters
 class FineTunedClassifier(SoftmaxNetwork):
     """A backbone with a new softmax layer, for any number of classes.
 
-    It takes `class_weight` as `LinearSVM` does. `Network` has the other parameters.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    history_ : list of float
+        Each epoch's mean loss.
     """
 
     batch_size: int = 32
 
     def fit(self, X: Any, y: Any) -> Self:
-        frames = as_frames(X)
-        return self._fit(frames, **self._class_data(frames, y))
+        """Train the softmax layer, and the layers above `freeze_below`.
+
+        Returns
+        -------
+        self
+        """
+        frames = self._training_frames(X)
+        self._train(frames, self._softmax(frames, y))
+        return self
 
     def _make_head(self) -> DenseHead:
         return DenseHead(len(self.classes_), hidden=False)
-
-    def _losses(self, outputs: Any, rows: np.ndarray, data: dict[str, np.ndarray]) -> Tensor:
-        return self._softmax_losses(outputs[0], rows[:, 0], data)
 
 
 @parameters
 class SiameseNet(ClassifierMixin, Network):
     """256 features trained by the contrastive loss on random pairs, then a linear SVM.
 
-    `C` and `class_weight` are the SVM's. `Network` has the other parameters.
+    Parameters
+    ----------
+    C : float
+        The SVM's cost of a margin violation.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    svm_ : LinearSVM
+    history_ : list of float
+        Each epoch's mean loss.
     """
 
     learning_rate: float = 3e-4
@@ -80,13 +102,19 @@ class SiameseNet(ClassifierMixin, Network):
     C: float = 10
     class_weight: Any = None
 
-    _usual_tops: ClassVar[tuple[str, ...]] = ("fc6",)
     _head_layer: ClassVar[str | None] = "fc7"
 
     def fit(self, X: Any, y: Any) -> Self:
-        frames = as_frames(X)
+        """Train the features on pairs, and then the SVM on them.
+
+        Returns
+        -------
+        self
+        """
+        frames = self._training_frames(X)
         self.classes_, labels = encode_classes(frames, y)
-        features = self._fit(frames, targets=labels)._embed(frames)
+        self._train(frames, Contrastive(labels), tops=["fc6"])
+        features = self._run_head(frames, head_features)
         order = np.lexsort((labels, features[:, 0].round(4)))  # The SVM's steps follow row order.
         self.svm_ = LinearSVM(self.C, self.class_weight)
         self.svm_.fit(features[order], self.classes_[labels[order]])
@@ -95,20 +123,23 @@ class SiameseNet(ClassifierMixin, Network):
     def _make_head(self) -> DenseHead:
         return DenseHead(0, hidden=True, rectified=False)
 
-    def _draw(self, data: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray:
-        return draw_any_pairs(data["targets"], rng)
-
-    def _losses(self, outputs: Any, rows: np.ndarray, data: dict[str, np.ndarray]) -> Tensor:
-        (first, second), labels = outputs[1].chunk(2), data["targets"][rows]
-        return contrastive_loss(first, second, on_device(np.equal(*labels.T), first.device))
-
-    def _embed(self, X: Any) -> np.ndarray:
-        return self._outputs(X, lambda head, *inputs: head.features(*inputs))
-
     def decision_function(self, X: Any) -> np.ndarray:
-        features = self._embed(X)
+        """Score each image by the SVM.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            Two classes share one score, in favour of `classes_[1]`.
+        """
+        features = self._run_head(self._fitted_frames(X), head_features)
         return self.svm_.decision_function(features)
 
     def predict(self, X: Any) -> np.ndarray:
-        features = self._embed(X)
-        return self.svm_.predict(features)
+        """Name each image's likeliest class.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        scores = self.decision_function(X)
+        return best_classes(self.classes_, scores)

@@ -4,37 +4,39 @@ import os
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.arrays import unit_rows
-from ..base import ImageEstimator, parameters
-from ..images import Frame, as_frames, load_image
+from ..base import parameters
+from ..images import Frame, load_image
 from ..store import StoreLike, as_store
-from .activations import Tap
-from .architectures import EMBEDDING
-from .backbones import Backbone, load_backbone
-from .runtime import as_array
+from .backbones import EMBEDDING, FrozenPass
+from .base import BackboneEncoder, BackboneMixin
+from .device import as_array
 
 
 @parameters
-class DeepFeatures(TransformerMixin, ImageEstimator):
+class DeepFeatures(BackboneEncoder):
     """A layer's activations as float32 rows.
 
     Parameters
     ----------
-    backbone : "vgg16", "alexnet", "nin", "resnet101", "resnext50", "dinov2-small", any timm
-        name, or a torch module
-    layer : such as "pool4", "fc6", "conv4", "tokens" or "embedding", or any module's name
-    store : FeatureStore, path or None
-    pooling : None flattens a map; "avg" or "max" pools it; n averages it to n x n cells;
-        "class+avg" puts a transformer's class token before the average
-    views : 1 for the whole image, 2 with its mirror, or 10 crops; they are averaged
-    normalise : whether to set each row to unit length
-    size : the side that images are squashed to
-    weights : None for the pretrained ones, a file, or "random"
-    device : "auto", "cpu", "cuda" or "mps"
-    precision : "float32", "bfloat16", or "auto" for bfloat16 where the hardware has it
+    layer : str
+        Such as "pool4", "fc6", "conv4" or "tokens", or a name from `named_modules()`.
+        "embedding" is what any backbone gives its classifier.
+    pooling : {"avg", "max", "class+avg"}, int or None
+        None flattens a map, and a number n averages it to n x n cells. "class+avg" puts a
+        transformer's class token, if it has one, before the average.
+    views : {1, 2, 10}
+        The whole image; it and its mirror; or five crops and their mirrors. They are averaged.
+    normalise : bool
+        Whether to set each row to unit length.
+
+    Attributes
+    ----------
+    backbone_ : Backbone
+        The weights up to `layer`.
 
     Examples
     --------
@@ -56,22 +58,42 @@ class DeepFeatures(TransformerMixin, ImageEstimator):
     precision: str = "auto"
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Load the weights. Nothing is learnt."""
-        self.backbone_ = load_backbone(self.backbone, self.weights, self.size).upto(self.layer)
+        """Load the weights. They stay as they are, so `X` may be left out.
+
+        Returns
+        -------
+        self
+        """
+        if X is not None:
+            self._training_frames(X)
+        self.backbone_ = self._load_backbone(self.size).upto(self.layer)
         return self
 
     def transform(self, X: Any, allocate: Any = np.empty) -> np.ndarray:
-        check_is_fitted(self)
-        tap = Tap(self.backbone_, self.layer, as_store(self.store), self.device, self.precision)
-        rows = tap.features(as_frames(X), self.pooling, self.views, allocate)
+        """Run the images through the backbone, unless the store has their rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features), float32
+        """
+        check_is_fitted(self, "backbone_")
+        return self._encode(self._frames(X), allocate)
+
+    def _encode(self, frames: list[Frame], allocate: Any) -> np.ndarray:
+        store = as_store(self.store)
+        frozen = FrozenPass(self.backbone_, self.layer, store, self.device, self.precision)
+        rows = frozen.features(frames, self.pooling, self.views, allocate)
         return unit_rows(rows) if self.normalise else rows
 
 
 @parameters
-class ConvDescriptors(BaseEstimator):
+class ConvDescriptors(BackboneMixin, BaseEstimator):
     """An extractor for `FisherVector` and `VLAD`: each position of a layer, at unit length.
 
-    The parameters are those of `DeepFeatures`.
+    Parameters
+    ----------
+    layer : str
+        A layer with positions, such as "conv5_3", "conv4" or "tokens".
     """
 
     backbone: Any = "vgg16"
@@ -82,26 +104,43 @@ class ConvDescriptors(BaseEstimator):
     precision: str = "auto"
 
     def loaded(self) -> "ConvDescriptors":
-        """A copy that holds its weights, as a fitted encoder needs."""
+        """Make a copy that holds its weights, as a fitted encoder needs."""
         copy = clone(self)
-        copy.backbone_ = load_backbone(self.backbone, self.weights, self.size).upto(self.layer)
+        copy.backbone_ = self._load_backbone(self.size).upto(self.layer)
         return copy
 
     def cache_key(self) -> str | None:
-        return self._tap().key
+        """Say what the store knows these descriptors by."""
+        return self._frozen_pass().key
 
     def extract(self, image: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Cell centres (n, 2) as x, y in pixels of `image`, and float32 descriptors (n, c)."""
-        tap, pixels = self._tap(), load_image(image)
-        maps = as_array(tap.backbone.as_map(tap.run([Frame(pixels)])))
+        """Describe each position of one image.
+
+        Parameters
+        ----------
+        image : path, PIL image, array or Frame
+            Of any size.
+
+        Returns
+        -------
+        xy : ndarray of shape (n, 2)
+            The cells' centres, in pixels of `image`.
+        descriptors : ndarray of shape (n, n_channels), float32
+        """
+        frozen = self._frozen_pass()
+        pixels = load_image(image)
+        maps = as_array(frozen.backbone.as_map(frozen.run([Frame(pixels)])))
         if maps.ndim != 4:
             raise ValueError(f"The layer {self.layer!r} has no positions: use a convolutional one.")
-        ys, xs = (
-            (np.arange(n) + 0.5) * side / n - 0.5 for n, side in zip(maps.shape[1:3], pixels.shape)
-        )
+        ys = _cell_centres(maps.shape[1], pixels.shape[0])
+        xs = _cell_centres(maps.shape[2], pixels.shape[1])
         xy = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2).astype(np.float32)
         return xy, unit_rows(maps.reshape(len(xy), -1))
 
-    def _tap(self) -> Tap:
-        backbone: Backbone = (self if hasattr(self, "backbone_") else self.loaded()).backbone_
-        return Tap(backbone, self.layer, as_store(None), self.device, self.precision)
+    def _frozen_pass(self) -> FrozenPass:
+        loaded = self if "backbone_" in vars(self) else self.loaded()
+        return FrozenPass(loaded.backbone_, self.layer, as_store(None), self.device, self.precision)
+
+
+def _cell_centres(cells: int, length: int) -> np.ndarray:
+    return (np.arange(cells) + 0.5) * length / cells - 0.5

@@ -2,59 +2,73 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, ClassVar, Self
+from dataclasses import astuple
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
-from torch import Tensor, nn
+from torch import Tensor
 
-from .._utils.parallel import map_each
-from .._utils.partitions import number_groups
 from .._utils.validation import as_seed, check_choice, check_count, check_positive
-from ..base import ImageEstimator, parameters
-from ..images import Frame, appearance_key, as_frames
-from ..store import StoreLike, as_store, make_key
-from .activations import Tap, normalise
-from .architectures import EMBEDDING
-from .backbones import Backbone, load_backbone
-from .heads import Head
-from .inputs import TrainingViews
-from .runtime import Runtime, as_array, choose_runtime
-from .trainer import Examples, Trainer, agreed, join_workers
+from ..base import parameters
+from ..images import Frame
+from ..store import StoreLike, as_store, make_key, settings_of
+from .backbones import EMBEDDING, Backbone, FrozenPass
+from .base import BackboneEncoder, appearance_order
+from .device import as_array, choose_runtime
+from .training.heads import Head
+from .training.inputs import StoredViews, TrainingViews
+from .training.model import Inputs, Model
+from .training.objectives import Objective
+from .training.trainer import Reader, Trainer
+from .training.workers import join_workers
 
 AUTO = "auto"
 _CHUNK = 32  # images whose activations are held at a time in prediction
-_NO_PART_OF_A_FIT = {"backbone", "weights", "store", "device", "precision", "random_state", "layer"}
+# A key holds what these come to: the weights, the runtime, the seed, the layers, the labels.
+_RESOLVED = ("backbone", "weights", "device", "precision", "random_state", "layer", "attributes")
 
 
 @parameters
-class Network(TransformerMixin, ImageEstimator):
+class Network(BackboneEncoder):
     """The parameters of every trained network. The defaults are the `quick` profile.
+
+    A subclass makes its head in `_make_head`, and its `fit` hands an `Objective` to `_train`.
 
     Parameters
     ----------
-    backbone, weights, size, device, precision : as for `DeepFeatures`
-    freeze_below : the last frozen layer, whose activations are computed once and stored. None
-        trains everything. "auto" freezes the whole backbone, or the stages under `layer`.
-    epochs, batch_size : a batch counts pairs where a network trains on pairs
-    store : FeatureStore, path or None; it also holds checkpoints, from which a killed fit resumes
-    layer : what `transform` gives: a backbone layer, or by default the head's features
-    top_layer : the backbone layer that the head reads
-    optimizer : "adam", or "sgd" with a momentum of 0.9
-    learning_rate, final_rate : the head's first and last rates
-    schedule : "log" spaces the rates evenly in their logarithm; "step" drops half way
-    backbone_rate : the backbone's rate as a factor of the head's
-    weight_decay : decoupled under Adam
-    standardise : whether the head's inputs are centred and scaled, by training images
-    augment : None, "flip", or "crop" for random crops out of 8/7 the size, and flips
-    random_state : seeds the head, the batches and the pairs
-
-    Attributes
-    ----------
-    history_ : each epoch's mean loss
+    freeze_below : str or None
+        The last frozen layer, whose activations are computed once and stored. None trains
+        everything. "auto" freezes the whole backbone, or the stages under `layer`.
+    epochs : int
+        Passes over the training images.
+    store : FeatureStore, path or None
+        Keeps activations, results, and checkpoints from which a killed fit resumes.
+    layer : str or None
+        What `transform` gives: a layer of the backbone, or with None the head's features.
+    top_layer : str
+        The layer of the backbone that the head reads. "auto" takes the paper's.
+    batch_size : int
+        Images in a step, or pairs where a network trains on pairs.
+    optimizer : {"adam", "sgd"}
+        "sgd" has a momentum of 0.9.
+    learning_rate : float
+        The head's rate in the first epoch.
+    final_rate : float
+        The head's rate in the last epoch.
+    schedule : {"log", "step"}
+        "log" spaces the rates evenly in their logarithm, and "step" drops half way.
+    backbone_rate : float
+        The backbone's rate, as a factor of the head's.
+    weight_decay : float
+        Decoupled under Adam.
+    standardise : bool
+        Whether the head's inputs are centred and scaled, by training images.
+    augment : {"flip", "crop"} or None
+        "crop" takes random crops out of 8/7 the size, and flips them too.
+    random_state : int, RandomState or None
+        Seeds the head, the batches and the pairs.
     """
 
     backbone: Any = "vgg16"
@@ -78,142 +92,117 @@ class Network(TransformerMixin, ImageEstimator):
     precision: str = AUTO
     random_state: Any = 0
 
-    _usual_tops: ClassVar[tuple[str, ...]] = (EMBEDDING,)
     _head_layer: ClassVar[str | None] = None  # the name of the head's own features
 
     def _make_head(self) -> Head:
         raise NotImplementedError
 
-    def _losses(self, outputs: Any, rows: np.ndarray, data: dict[str, np.ndarray]) -> Tensor:
-        """One loss for each row. The head's outputs are for `rows.T.ravel()`."""
-        raise NotImplementedError
+    def _train(
+        self,
+        frames: list[Frame],
+        objective: Objective,
+        tops: Sequence[str] = (),
+        may_mirror: bool = True,
+        may_read_frozen: bool = False,
+    ) -> None:
+        """Fit the head and the layers that are not frozen.
 
-    def _draw(self, data: dict[str, np.ndarray], rng: np.random.Generator) -> np.ndarray:
-        return rng.permutation(len(data["targets"]))[:, None]
+        `top_layer="auto"` takes the first of `tops` that the backbone has. Unless
+        `may_read_frozen`, a `layer` that this would leave untrained is refused.
+        """
+        self._check_parameters()
+        backbone = self._load_backbone(self.size)
+        self.top_ = self._choose_top(backbone, tops)
+        self.frozen_ = self._choose_frozen(backbone)
+        self._check_layers(backbone, may_read_frozen)
+        self.backbone_ = backbone.upto(self.top_)
 
-    def _top_candidates(self) -> tuple[str, ...]:
-        return self._usual_tops
+        order, appearances = appearance_order(frames, objective.targets)
+        frames = [frames[row] for row in order]
+        objective = objective.take(order)
+        head = self._make_head()
+        context = head.context(frames)
+        augment = self.augment if may_mirror else None
+        trainer = self._trainer(appearances, astuple(objective), context, augment)
+        trained = trainer.finished()
+        if trained is None:
+            read = self._reader(frames, context, augment, trainer.seed)
+            model = Model(self.backbone_, self.frozen_, self.top_, head, trainer.runtime)
+            model.start(read, objective.targets, self.standardise, trainer.seed)
+            trained = trainer.fit(model, self._optimizer(model), objective, read)
+        self.history_ = trained.history
+        self.head_ = trained.under("head")
+        self.backbone_ = self.backbone_.upto(self.top_, trained.under("trunk"))
 
-    def _augmentation(self) -> str | None:
-        return self.augment
-
-    def _hints(self, frames: Sequence[Frame]) -> np.ndarray | None:
-        """What the head takes beside the image, one row for each frame."""
-        return None
-
-    def _fit(self, frames: list[Frame], *columns: Any, **data: Any) -> Self:
-        """Train on `targets` and other arrays with a row for each frame; `columns` name theirs."""
-        self._check()
-        runtime, store = choose_runtime(self.device, self.precision), as_store(self.store)
-        join_workers(runtime)
-        backbone, seed = (
-            load_backbone(self.backbone, self.weights, self.size),
-            agreed(as_seed(self.random_state)),
-        )
-        self.top_, self.frozen_ = self._layers(backbone)
-        if (hints := self._hints(frames)) is not None:
-            data["hints"] = hints
-        frames, data, looks = _in_own_order(frames, data)
-        self.backbone_ = backbone = backbone.upto(self.top_)
-        settings = {n: v for n, v in self.get_params(False).items() if n not in _NO_PART_OF_A_FIT}
-        structure = type(self).__name__, self.top_, self.frozen_, runtime.name, seed, *columns
-        key = make_key(backbone.key(self.top_), structure, repr(settings), looks, data)
-        state = agreed(store.get(key))
-        if state is None or "optimizer" in state:
-            state = self._train(
-                frames, data, partial(Trainer, runtime, seed=seed, store=store, key=key), seed
-            )
-        self.history_ = list(state["history"])
-        self.head_ = _under("head.", state["weights"])
-        self.backbone_ = backbone.upto(self.top_, _under("trunk.", state["weights"]))
-        return self
-
-    def _check(self) -> None:
-        for name in ("epochs", "batch_size"):
-            check_count(name, getattr(self, name))
-        for name in ("learning_rate", "final_rate", "backbone_rate"):
-            check_positive(name, getattr(self, name))
+    def _check_parameters(self) -> None:
+        check_count("epochs", self.epochs)
+        check_count("batch_size", self.batch_size)
+        check_positive("learning_rate", self.learning_rate)
+        check_positive("final_rate", self.final_rate)
+        check_positive("backbone_rate", self.backbone_rate)
         check_choice("optimizer", self.optimizer, ("adam", "sgd"))
         check_choice("schedule", self.schedule, ("log", "step"))
         check_choice("augment", self.augment, (None, "flip", "crop"))
 
-    def _reads_backbone(self) -> bool:
-        return self.layer not in (None, self._head_layer)
+    @property
+    def _backbone_layer(self) -> str | None:
+        """`layer`, unless it means the head's own features."""
+        return None if self.layer == self._head_layer else self.layer
 
-    def _layers(self, backbone: Backbone) -> tuple[str, str | None]:
-        """The layer under the head, and the last frozen one."""
-        top, frozen = self.top_layer, self.freeze_below
-        if top == AUTO:
-            top = next(
-                name for name in (*self._top_candidates(), EMBEDDING) if name in backbone.layers
-            )
-        read = set(backbone.weight_names(None, str(self.layer))) if self._reads_backbone() else None
-        if frozen == AUTO:
-            stages = [name for name in backbone.layers if "_" not in name]
-            lower = [it for it in stages if read and set(backbone.weight_names(None, it)) < read]
-            frozen = top if read is None else next(reversed(lower), None)
-        if frozen != top:
-            backbone.weight_names(frozen, top)  # Fails unless the one lies under the other.
-        if read is not None:
-            if not read <= set(backbone.weight_names(None, top)):
-                raise ValueError(f"layer={self.layer!r} lies above top_layer={top!r}.")
-            if frozen is not None and read <= set(backbone.weight_names(None, frozen)):
-                self._on_frozen_layer(frozen)
-        if self.augment == "crop" and frozen is not None:
-            raise ValueError('augment="crop" needs freeze_below=None: stored layers see one view.')
-        return top, frozen
+    def _choose_top(self, backbone: Backbone, tops: Sequence[str]) -> str:
+        if self.top_layer != AUTO:
+            return self.top_layer
+        return next((name for name in tops if name in backbone.layers), EMBEDDING)
 
-    def _on_frozen_layer(self, frozen: str) -> None:
-        raise ValueError(
-            f"layer={self.layer!r} would not be trained, since {frozen!r} is frozen: lower "
-            "freeze_below, or use DeepFeatures."
-        )
+    def _choose_frozen(self, backbone: Backbone) -> str | None:
+        if self.freeze_below != AUTO:
+            return self.freeze_below
+        if self._backbone_layer is None:
+            return self.top_
+        stages = [name for name in backbone.layers if "_" not in name]
+        lower = [name for name in stages if backbone.lies_under(name, self._backbone_layer)]
+        return lower[-1] if lower else None
 
-    def _tap(self, layer: str) -> Tap:
-        """A layer of the fitted backbone, starting from the frozen part's stored activations."""
-        names = partial(self.backbone_.weight_names, None)
-        is_above = self.frozen_ is not None and set(names(self.frozen_)) < set(names(layer))
-        via = self.frozen_ if is_above else None
-        return Tap(self.backbone_, layer, as_store(self.store), self.device, self.precision, via)
-
-    def _train(
-        self, frames: list[Frame], data: dict[str, np.ndarray], trainer: Any, seed: int
-    ) -> Any:
-        runtime, backbone = choose_runtime(self.device, self.precision), self.backbone_
-        read = self._reader(frames, seed)
-        trunk: nn.Module = nn.Identity()
+    def _check_layers(self, backbone: Backbone, may_read_frozen: bool) -> None:
         if self.frozen_ != self.top_:
-            trunk = backbone.section(self.frozen_, self.top_, trainable=True)
-        model = _Model(runtime.place(trunk), self._make_head(), backbone, runtime)
-        sample = np.linspace(0, len(frames) - 1, min(len(frames), 256)).astype(int)
-        with torch.no_grad():
-            batches = np.array_split(
-                sample if self.standardise else sample[:1], -(-len(sample) // 16)
+            backbone.weight_names(self.frozen_, self.top_)  # Fails unless one lies under the other.
+        if self.augment == "crop" and self.frozen_ is not None:
+            raise ValueError('augment="crop" needs freeze_below=None: stored layers see one view.')
+        layer = self._backbone_layer
+        if layer is None:
+            return
+        if backbone.lies_under(self.top_, layer):
+            raise ValueError(f"layer={layer!r} lies above top_layer={self.top_!r}.")
+        is_trained = self.frozen_ is None or backbone.lies_under(self.frozen_, layer)
+        if not (is_trained or may_read_frozen):
+            raise ValueError(
+                f"layer={layer!r} would not be trained, since {self.frozen_!r} is frozen: lower "
+                "freeze_below, or use DeepFeatures."
             )
-            seen = (model.features(read(batch, 0)) for batch in batches if len(batch))
-            model.head.start(seen, self.standardise, data, torch.Generator().manual_seed(seed))
-        model.head.to(runtime.device)
 
-        def losses(shared: nn.Module, inputs: np.ndarray, rows: np.ndarray) -> Tensor:
-            hints = data["hints"][rows.T.ravel()] if "hints" in data else None
-            return self._losses(shared(inputs, hints), rows, data)
+    def _trainer(self, *data: Any) -> Trainer:
+        """`data` is all that a fit depends on, besides the parameters."""
+        runtime = choose_runtime(self.device, self.precision)
+        seed = join_workers(runtime).agree(as_seed(self.random_state))
+        resolved = self.backbone_.key(self.top_), self.frozen_, runtime.name, seed
+        key = make_key(settings_of(self, ignore=_RESOLVED), resolved, data)
+        return Trainer(runtime, self._rates(), self.batch_size, seed, as_store(self.store), key)
 
-        examples = Examples(
-            partial(self._draw, data), lambda rows, epoch: read(rows.T.ravel(), epoch), losses
-        )
-        return trainer(self._optimizer(model), self._rates(), self.batch_size).fit(model, examples)
-
-    def _reader(self, frames: list[Frame], seed: int) -> Callable[[np.ndarray, int], np.ndarray]:
-        """Images' indices and the epoch, to pixels or to stored activations."""
+    def _reader(
+        self, frames: list[Frame], context: list[np.ndarray], augment: str | None, seed: int
+    ) -> Reader:
+        views: TrainingViews | StoredViews
         if self.frozen_ is None:
-            return TrainingViews(frames, self.size, self._augmentation(), seed).batch
-        mirrors = (False, True) if self._augmentation() else (False,)
-        stored = [self._tap(self.frozen_).activations(frames, mirror) for mirror in mirrors]
-        return lambda indices, epoch: np.stack(
-            [stored[(i + epoch) % len(stored)][i] for i in indices]
-        )
+            views = TrainingViews(frames, self.size, augment, seed)
+        else:
+            views = StoredViews(frames, self._frozen_pass(self.frozen_), mirrors=bool(augment))
 
-    def _optimizer(self, model: "_Model") -> torch.optim.Optimizer:
+        def read(indices: np.ndarray, epoch: int) -> Inputs:
+            return Inputs(views.batch(indices, epoch), [values[indices] for values in context])
+
+        return read
+
+    def _optimizer(self, model: Model) -> torch.optim.Optimizer:
         groups = [{"params": list(model.trunk.parameters()), "factor": self.backbone_rate}]
         groups += model.head.parameter_groups()
         if self.optimizer == "sgd":
@@ -221,68 +210,59 @@ class Network(TransformerMixin, ImageEstimator):
         return torch.optim.AdamW(groups, weight_decay=self.weight_decay, fused=True)
 
     def _rates(self) -> np.ndarray:
-        first, last = self.learning_rate, min(self.final_rate, self.learning_rate)
+        last = min(self.final_rate, self.learning_rate)
         if self.schedule == "step":
-            return np.where(np.arange(self.epochs) < self.epochs / 2, first, last)
-        return np.geomspace(first, last, self.epochs)
+            return np.where(np.arange(self.epochs) < self.epochs / 2, self.learning_rate, last)
+        return np.geomspace(self.learning_rate, last, self.epochs)
 
-    def _outputs(self, X: Any, read: Callable[..., Tensor], allocate: Any = np.empty) -> np.ndarray:
-        """`read(head, features, hints)` for each image. Heads run in float32."""
+    def _frozen_pass(self, layer: str) -> FrozenPass:
+        """A layer of the fitted backbone, starting from the frozen part's stored activations."""
+        is_above = self.frozen_ is not None and self.backbone_.lies_under(self.frozen_, layer)
+        start = self.frozen_ if is_above else None
+        store = as_store(self.store)
+        return FrozenPass(self.backbone_, layer, store, self.device, self.precision, start)
+
+    def _fitted_frames(self, X: Any) -> list[Frame]:
         check_is_fitted(self, "head_")
-        tap, head = self._tap(self.top_), self._make_head().restore(self.head_)
-        runtime = tap.runtime
-        head.to(runtime.device)
+        return self._frames(X)
 
-        def compute(frames: Sequence[Frame]) -> np.ndarray:
-            hints = self._hints(frames)
-            features = tap.backbone.as_map(runtime.tensor(tap.activations(frames)))
+    def _run_head(
+        self, frames: list[Frame], output: Callable[..., Tensor], allocate: Any = np.empty
+    ) -> np.ndarray:
+        """`output(head, features, *context)` for each image. Heads run in float32."""
+        frozen = self._frozen_pass(self.top_)
+        runtime = frozen.runtime
+        head = self._make_head().restore(self.head_).to(runtime.device)
+
+        def compute(batch: Sequence[Frame]) -> np.ndarray:
+            context = map(runtime.tensor, head.context(batch))
+            features = frozen.backbone.as_map(runtime.tensor(frozen.activations(batch)))
             with torch.no_grad():
-                inputs = features, hints if hints is None else runtime.tensor(hints)
-                return as_array(read(head, *inputs))
+                return as_array(output(head, features, *context))
 
         # Only the activations are stored: a head costs less than reading its output would.
-        return tap.store.rows(
-            None, as_frames(X), compute, "Predicting", runtime.readers, _CHUNK, allocate
+        return frozen.store.rows(
+            None, frames, compute, "Predicting", runtime.readers, _CHUNK, allocate
         )
 
     def transform(self, X: Any, allocate: Any = np.empty) -> np.ndarray:
-        """The activations of `layer`, as float32 rows."""
-        check_is_fitted(self, "head_")
-        if self._reads_backbone():
-            return self._tap(str(self.layer)).features(as_frames(X), allocate=allocate)
-        return self._outputs(X, lambda head, *inputs: head.features(*inputs).flatten(1), allocate)
+        """Describe each image by the activations of `layer`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features), float32
+        """
+        return self._encode(self._fitted_frames(X), allocate)
+
+    def _encode(self, frames: list[Frame], allocate: Any = np.empty) -> np.ndarray:
+        if self._backbone_layer is not None:
+            return self._frozen_pass(self._backbone_layer).features(frames, allocate=allocate)
+        return self._run_head(frames, head_features, allocate)
 
 
-class _Model(nn.Module):
-    def __init__(self, trunk: nn.Module, head: Head, backbone: Backbone, runtime: Runtime) -> None:
-        super().__init__()
-        self.trunk, self.head, self.backbone, self.runtime = trunk, head, backbone, runtime
-
-    def features(self, inputs: np.ndarray) -> Tensor:
-        tensor = self.runtime.tensor(inputs)
-        with self.runtime.autocast():
-            output = self.trunk(
-                normalise(tensor, self.backbone) if inputs.dtype == np.uint8 else tensor
-            )
-        return self.backbone.as_map(output.float())
-
-    def forward(self, inputs: np.ndarray, hints: np.ndarray | None) -> Any:
-        return self.head(
-            self.features(inputs), hints if hints is None else self.runtime.tensor(hints)
-        )
+def head_features(head: Any, *inputs: Tensor) -> Tensor:
+    return head.features(*inputs).flatten(1)
 
 
-def _in_own_order(frames: list[Frame], data: dict[str, Any]) -> tuple[list[Frame], dict, list[str]]:
-    """Sort by appearance, so that a fit depends on neither row order nor file format."""
-    looks = map_each(appearance_key, frames, "Reading")
-    order = sorted(range(len(frames)), key=lambda row: (looks[row], data["targets"][row].tobytes()))
-    data = {name: values[order] for name, values in data.items()}
-    if "groups" in data:
-        data["groups"] = number_groups(data["groups"])
-    return [frames[row] for row in order], data, sorted(looks)
-
-
-def _under(prefix: str, weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {
-        name.removeprefix(prefix): it for name, it in weights.items() if name.startswith(prefix)
-    }
+def head_values(head: Any, *inputs: Tensor) -> Tensor:
+    return head(*inputs).values

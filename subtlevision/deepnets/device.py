@@ -13,6 +13,8 @@ from .._utils.validation import check_choice
 
 # cuDNN plans each convolution anew in every thread, so frozen passes all start from this one.
 _LAUNCHER = ThreadPoolExecutor(1)
+_LARGEST_HALF = 65504.0
+_LARGEST_BATCH = 64
 
 
 class Runtime(NamedTuple):
@@ -31,8 +33,10 @@ class Runtime(NamedTuple):
 
     def batch_size(self, side: int, has_large_maps: bool) -> int:
         """Images for one frozen pass: few on a CPU, where they then stay in the cache."""
-        usual = 32 if self.device.type != "cpu" else 2 if has_large_maps else 8
-        return max(1, min(64, usual * 224**2 // side**2))
+        at_224 = 32
+        if self.device.type == "cpu":
+            at_224 = 2 if has_large_maps else 8
+        return max(1, min(_LARGEST_BATCH, at_224 * 224**2 // side**2))
 
     def infer(self, network: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
         """A frozen pass. Any thread may ask for one."""
@@ -73,7 +77,8 @@ class Runtime(NamedTuple):
 def on_device(values: Any, device: torch.device) -> Tensor:
     """An array or a list as a tensor, doubles as float32, with no wait for a GPU's queued work."""
     array = np.asarray(values)
-    tensor = torch.from_numpy(np.require(array, "f4" if array.dtype == float else None, ["C", "W"]))
+    dtype = np.float32 if array.dtype == np.float64 else array.dtype
+    tensor = torch.from_numpy(np.require(array, dtype, requirements=["C", "W"]))
     if device.type != "cuda":
         return tensor.to(device)
     pinned = torch.empty_like(tensor, pin_memory=True)
@@ -87,20 +92,46 @@ def as_array(tensor: Tensor, dtype: torch.dtype = torch.float32) -> np.ndarray:
     return tensor.detach().to(dtype).contiguous().cpu().numpy()
 
 
+def as_halves(tensor: Tensor) -> np.ndarray:
+    """`as_array` in float16, with what would overflow kept finite."""
+    return as_array(tensor.half().clamp(-_LARGEST_HALF, _LARGEST_HALF), torch.float16)
+
+
+def check_device(device: str) -> None:
+    """Refuse to fit on a device that this machine lacks."""
+    if not _is_present(device):
+        raise ValueError(
+            f"There is no device {device!r} here, or this build of torch cannot use it. "
+            'Pass device="auto" for the best at hand.'
+        )
+
+
 def choose_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
-    """The best device at hand, and bfloat16 where it has instructions for it."""
+    """The best device at hand, and bfloat16 where it has instructions for it.
+
+    A model that was fitted on a GPU goes on working where that one is absent.
+    """
     check_choice("precision", precision, ("auto", "float32", "bfloat16"))
-    kind = device.partition(":")[0]
-    check_choice("device", kind, ("auto", "cpu", "cuda", "mps"))
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    # A model that was fitted on a GPU goes on working where there is none.
-    if kind == "auto" or not present.get(kind, True):
-        device = kind = next((name for name, is_here in present.items() if is_here), "cpu")
+    if device == "auto" or not _is_present(device):
+        device = next(filter(_is_present, ("cuda", "mps", "cpu")))
     if device == "cuda":
         device = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+    chosen = torch.device(device)
     if precision == "auto":
-        precision = "bfloat16" if _has_bfloat16(kind) else "float32"
-    return Runtime(torch.device(device), getattr(torch, precision))
+        precision = "bfloat16" if _has_bfloat16(chosen.type) else "float32"
+    return Runtime(chosen, torch.bfloat16 if precision == "bfloat16" else torch.float32)
+
+
+def _is_present(device: str) -> bool:
+    kind, _, number = str(device).partition(":")
+    check_choice("device", kind, ("auto", "cpu", "cuda", "mps"))
+    if number and not number.isdigit():
+        raise ValueError(f'device must look like "cuda" or "cuda:1", not {device!r}.')
+    if kind == "cuda":
+        return torch.cuda.is_available() and int(number or 0) < torch.cuda.device_count()
+    if kind == "mps":
+        return torch.backends.mps.is_available()
+    return True
 
 
 def _has_bfloat16(kind: str) -> bool:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ..._utils.partitions import members
+
 
 def draw_pairs(targets: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Rows (higher, lower) of images from one group whose targets differ.
@@ -10,19 +12,26 @@ def draw_pairs(targets: np.ndarray, groups: np.ndarray, rng: np.random.Generator
     which a pair loss does not count.
     """
     order = rng.permutation(len(targets))
-    order = order[np.argsort(groups[order], kind="stable")]
     rows = []
-    for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
-        values = targets[members]
-        if len(np.unique(values)) == 2:  # The rarer of two values is used again.
-            sides = members[values == values.max()], members[values == values.min()]
-        else:
-            sides = members[::2], members[1::2] if len(members) > 1 else members
-        pairs = np.column_stack([np.resize(side, max(map(len, sides))) for side in sides])
+    for places in members(groups[order]):
+        pairs = _pair_off(order[places], targets)
         gaps = targets[pairs[:, 0]] - targets[pairs[:, 1]]
         alone = np.unique(pairs[gaps == 0])
         rows += [pairs[gaps > 0], pairs[gaps < 0, ::-1], np.column_stack([alone, alone])]
     return rng.permutation(np.concatenate(rows))
+
+
+def _pair_off(images: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Pairs that cover one group's images. The shorter side is used again."""
+    values = targets[images]
+    if len(images) == 1:
+        sides = images, images
+    elif len(np.unique(values)) == 2:
+        sides = images[values == values.max()], images[values == values.min()]
+    else:
+        sides = images[::2], images[1::2]
+    count = max(map(len, sides))
+    return np.column_stack([np.resize(side, count) for side in sides])
 
 
 def draw_any_pairs(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -31,6 +40,9 @@ def draw_any_pairs(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     With many classes, pairs drawn freely would almost never be alike.
     """
     order = rng.permutation(len(labels))
-    alike, free = np.split(order, [len(order) // 4 * 2 if labels.max() > 1 else 0])
+    has_many_classes = labels.max() > 1
+    alike_pairs = len(order) // 4 if has_many_classes else 0
+    alike, free = np.split(order, [2 * alike_pairs])
     alike = alike[np.argsort(labels[alike], kind="stable")]
-    return rng.permutation(np.resize(np.concatenate([alike, free]), (-(-len(order) // 2), 2)))
+    pairs = np.resize(np.concatenate([alike, free]), ((len(order) + 1) // 2, 2))
+    return rng.permutation(pairs)

@@ -1,0 +1,143 @@
+"""Networks by name."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+import torch
+from torch import nn
+
+from .sections import TORCH_LOCK
+
+TIMM_NAMES = {
+    "vgg16": "vgg16.tv_in1k",
+    "resnet18": "resnet18.a1_in1k",
+    "resnet50": "resnet50.a1_in1k",
+    "resnet101": "resnet101.a1h_in1k",
+    "resnext50": "resnext50_32x4d.a1h_in1k",
+    "dinov2-small": "vit_small_patch14_dinov2.lvd142m",
+    "dinov2-base": "vit_base_patch14_dinov2.lvd142m",
+}
+_OTHER_NAMES = ("alexnet", "nin")
+EMBEDDING = "embedding"  # The last layer under the ImageNet classifier.
+
+
+def full_name(name: str) -> str:
+    """A backbone's name as timm's functions take it."""
+    name = name.removeprefix("timm/")
+    return TIMM_NAMES.get(name, name)
+
+
+def is_backbone(name: str) -> bool:
+    """Tell whether a name is a backbone's. Nothing is built or downloaded.
+
+    Parameters
+    ----------
+    name : str
+        One of ours, or one of timm's with or without "timm/" and a tag for its weights.
+
+    Examples
+    --------
+    >>> is_backbone("timm/resnet18.a1_in1k"), is_backbone("resnet19")
+    (True, False)
+    """
+    if name in _OTHER_NAMES or name in TIMM_NAMES:
+        return True
+    import timm
+
+    name = full_name(name)
+    if "." in name:
+        return name in timm.list_pretrained()
+    return timm.is_model(name)
+
+
+def check_name(name: str) -> None:
+    if not is_backbone(name):
+        raise ValueError(
+            f"{name!r} is not a backbone. Use {', '.join([*_OTHER_NAMES, *TIMM_NAMES])}, a name "
+            "from timm.list_models(), or a torch module."
+        )
+
+
+def build(name: str, size: int, pretrained: bool) -> nn.Module:
+    """A network whose output is its embedding. Random weights are the same every time."""
+    check_name(name)  # A model file must not be able to name a hub or a folder.
+    with TORCH_LOCK, torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        if name == "nin":
+            return _network_in_network(pretrained).eval()
+        if name == "alexnet":
+            return _alexnet(pretrained).eval()
+        return _from_timm(full_name(name), size, pretrained).eval()
+
+
+def _alexnet(pretrained: bool) -> nn.Module:
+    from torchvision.models import alexnet
+
+    with redirect_stdout(sys.stderr):  # It announces the download.
+        model = alexnet(weights="DEFAULT" if pretrained else None, progress=False)
+    model.classifier[6] = nn.Identity()
+    return model
+
+
+def _from_timm(name: str, size: int, pretrained: bool) -> nn.Module:
+    import timm
+
+    options: dict[str, Any] = {"pretrained": pretrained, "num_classes": 0}
+    if timm.get_pretrained_cfg_value(name, "fixed_input_size"):
+        options["img_size"] = size
+    model = timm.create_model(name, **options)
+    if getattr(model, "dynamic_img_size", False):  # Such a model cannot be traced.
+        model = timm.create_model(name, dynamic_img_size=False, **options)
+    if isinstance(model, timm.models.VGG):
+        model.pre_logits = _DenseLayers(model.pre_logits)
+    return model
+
+
+class _DenseLayers(nn.Module):
+    """VGG's fc6 and fc7, which timm runs as convolutions, as the faster matrix products."""
+
+    def __init__(self, convolutions: Any) -> None:
+        super().__init__()
+        self.pool = nn.AdaptiveAvgPool2d(7)
+        self.fc1 = _as_linear(convolutions.fc1)
+        self.act1 = nn.ReLU()
+        self.fc2 = _as_linear(convolutions.fc2)
+        self.act2 = nn.ReLU()
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        fc6 = self.act1(self.fc1(self.pool(maps).flatten(1)))
+        return self.act2(self.fc2(fc6))[..., None, None]
+
+
+def _as_linear(convolution: Any) -> nn.Linear:
+    linear = nn.Linear(convolution.weight[0].numel(), convolution.out_channels, device="meta")
+    linear.weight = nn.Parameter(convolution.weight.detach().flatten(1))
+    linear.bias = convolution.bias
+    return linear
+
+
+def _network_in_network(pretrained: bool) -> nn.Module:
+    if pretrained:
+        raise LookupError("no ImageNet weights are published for torch")
+    return nn.Sequential(
+        *_mlp_convolution(3, 96, side=11, stride=4, depth=2),
+        nn.MaxPool2d(3, stride=2),
+        *_mlp_convolution(96, 256, side=5, stride=1, depth=2),
+        nn.MaxPool2d(3, stride=2),
+        *_mlp_convolution(256, 384, side=3, stride=1, depth=2),
+        nn.MaxPool2d(3, stride=2),
+        *_mlp_convolution(384, 1024, side=3, stride=1, depth=1),
+        nn.AdaptiveAvgPool2d(1),
+        nn.Flatten(),
+    )
+
+
+def _mlp_convolution(
+    inputs: int, width: int, side: int, stride: int, depth: int
+) -> list[nn.Module]:
+    convolutions = [nn.Conv2d(inputs, width, side, stride, side // 2)]
+    convolutions += [nn.Conv2d(width, width, 1) for _ in range(depth)]
+    for convolution in convolutions:
+        nn.init.kaiming_normal_(convolution.weight)
+    return [layer for convolution in convolutions for layer in (convolution, nn.ReLU())]

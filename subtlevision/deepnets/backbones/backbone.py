@@ -1,0 +1,158 @@
+"""A network with its weights and preprocessing, as plain arrays that pickle and save."""
+
+import copy
+import math
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...images import pixel_key
+from ...store import make_key
+from ..device import Runtime, on_device
+from .architectures import build
+from .fusion import fuse
+from .layers import named_layers
+from .sections import TORCH_LOCK, Sections, named_tensors
+
+_LISTED_MODULES = 20  # in the message for an unknown layer
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backbone:
+    """`architecture` is a name or the user's module; `origin` says where the weights are from."""
+
+    architecture: Any
+    size: int
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    origin: str
+    identity: str  # of the architecture, for store keys
+    arrays: dict[str, np.ndarray]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _sections(self) -> Sections:
+        """The structure only: weights always come from `arrays`."""
+        if isinstance(self.architecture, str):
+            return Sections(build(self.architecture, self.size, pretrained=False))
+        return Sections(self.architecture)
+
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        return {name: pixel_key(values) for name, values in self.arrays.items()}
+
+    @cached_property
+    def _frozen_sections(self) -> dict[tuple[str | None, str, Runtime], nn.Module]:
+        return {}
+
+    @cached_property
+    def _layers(self) -> dict[str, str]:
+        return named_layers(self.module)
+
+    @property
+    def module(self) -> Any:
+        """The network's structure. Its own weights are not this backbone's."""
+        return self._sections.network
+
+    @property
+    def layers(self) -> dict[str, str]:
+        """The papers' names for the layers, from the input up, each with its module's path."""
+        return self._layers
+
+    def path(self, layer: str) -> str:
+        """A layer's place among the modules."""
+        if layer in self.layers:
+            return self.layers[layer]
+        paths = [path for path, _ in self.module.named_modules() if path]
+        if layer in paths:
+            return layer
+        known = list(self.layers)
+        if len(known) == 1:
+            known = paths[:_LISTED_MODULES] + known
+        raise ValueError(
+            f"This backbone has no layer {layer!r}. Use {', '.join(known)}, or a name from "
+            "its named_modules()."
+        )
+
+    def weight_names(self, start: str | None, end: str) -> list[str]:
+        """The weights that lie above `start`, up to and with `end`."""
+        names = list(named_tensors(self._cut(start, end)))
+        for name in names:
+            if name not in self.arrays and "_constant" not in name:  # Tracing makes constants.
+                raise ValueError(f"{end!r} lies above the layers that were fitted ({name}).")
+        return [name for name in names if name in self.arrays]
+
+    def lies_under(self, lower: str, upper: str) -> bool:
+        """Whether `upper` takes every weight that `lower` does, and more."""
+        return set(self.weight_names(None, lower)) < set(self.weight_names(None, upper))
+
+    def key(self, layer: str) -> str | None:
+        """What the store knows a layer by: everything under it, and nothing above."""
+        weights = [self._digests[name] for name in sorted(self.weight_names(None, layer))]
+        return make_key(self.identity, self.size, self.mean, self.std, self.path(layer), weights)
+
+    def upto(self, layer: str, updates: dict[str, np.ndarray] | None = None) -> "Backbone":
+        """A copy without the weights above a layer, and with some others replaced."""
+        updates = updates or {}
+        kept = {name: self.arrays[name] for name in self.weight_names(None, layer)}
+        backbone = replace(self, arrays=kept | updates)
+        digests = self._digests | {name: pixel_key(values) for name, values in updates.items()}
+        vars(backbone).update(_sections=self._sections, _digests=digests)
+        if not updates:
+            vars(backbone).update(_frozen_sections=self._frozen_sections)
+        return backbone
+
+    def section(self, start: str | None, end: str, trainable: bool = False) -> nn.Module:
+        """A new module between two layers. Unless trainable it shares this backbone's memory."""
+        original = self._cut(start, end)
+        tensors = named_tensors(original)
+        substitutes = {}
+        for name in self.weight_names(start, end):
+            values = self.arrays[name]
+            values = values.copy() if trainable else np.require(values, requirements="W")
+            tensor = torch.from_numpy(values)
+            is_parameter = isinstance(tensors[name], nn.Parameter)
+            substitutes[id(tensors[name])] = nn.Parameter(tensor) if is_parameter else tensor
+        with TORCH_LOCK:
+            return copy.deepcopy(original, substitutes)
+
+    def frozen_section(self, start: str | None, end: str, runtime: Runtime) -> nn.Module:
+        """A section made fast and placed. That takes longer than an image does, so it is kept."""
+        place = start, end, runtime
+        with TORCH_LOCK:
+            if place not in self._frozen_sections:
+                self._frozen_sections[place] = fuse(self.section(start, end), runtime)
+            return self._frozen_sections[place]
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        """Bytes (n, 3, h, w) as the network expects them."""
+        mean, std = np.array([self.mean, self.std], np.float32)[..., None, None]
+        offset, gain = on_device([-mean / std, 1 / (255 * std)], pixels.device)
+        return torch.addcmul(offset, pixels, gain)
+
+    @property
+    def prefix_tokens(self) -> int:
+        """How many of a transformer's tokens are no patch: the class token and any registers."""
+        return getattr(self.module, "num_prefix_tokens", 0)
+
+    def as_map(self, output: Tensor) -> Tensor:
+        """A layer's output as (n, c, h, w), without any class tokens, or as (n, c)."""
+        if output.ndim == 3:
+            patches = output[:, self.prefix_tokens :]
+            side = math.isqrt(patches.shape[1])
+            rows = side if side**2 == patches.shape[1] else 1
+            return patches.unflatten(1, (rows, -1)).permute(0, 3, 1, 2)
+        if output.ndim == 4 and getattr(self.module, "output_fmt", None) == "NHWC":
+            _, height, width, channels = output.shape
+            if height == width != channels:
+                return output.permute(0, 3, 1, 2)
+        return output
+
+    def _cut(self, start: str | None, end: str) -> nn.Module:
+        return self._sections.cut(None if start is None else self.path(start), self.path(end))
