@@ -2,21 +2,22 @@
 
 import math
 import os
-import pickle
 import shutil
 import tempfile
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property, partial
+from contextlib import suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-import joblib
 import numpy as np
 import psutil
 import xxhash
 from sklearn.base import BaseEstimator
 
+from ._utils.entries import EntryFolder, serialise
 from ._utils.parallel import map_batches
 from .images import Frame, image_key, pixel_key
 
@@ -24,6 +25,8 @@ from .images import Frame, image_key, pixel_key
 ALGORITHM_VERSION = 3
 DEFAULT_MAX_BYTES = 20 * 10**9
 DISK_RESERVE = 10**9
+_LOOKS_PER_CAP = 100  # How often the size is measured while a whole cap's worth is written.
+_FULLNESS_AFTER_PRUNING = 0.9
 
 Value = TypeVar("Value")
 Compute = Callable[[Sequence[Frame]], Any]
@@ -45,6 +48,17 @@ def settings_of(estimator: BaseEstimator, ignore: Collection[str] = ()) -> list[
     return [kind.__module__, kind.__qualname__, settings]
 
 
+def estimator_key(
+    estimator: BaseEstimator, *parts: Any, ignore: Collection[str] = ()
+) -> str | None:
+    """`make_key` of `parts` and an estimator's settings; None if a setting is no plain data."""
+    try:
+        settings = _plain(settings_of(estimator, ignore))
+    except TypeError:
+        return None
+    return make_key(*parts, settings)
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return _plain(value.tolist()) if value.dtype == object else pixel_key(value)
@@ -62,15 +76,25 @@ def _plain(value: Any) -> Any:
 class FeatureStore:
     """A cache of codebooks, trained networks and feature rows that processes can share.
 
+    It holds arrays and plain values alone, so reading it runs no code.
+
     Parameters
     ----------
-    path : folder, made on first use; None stores nothing
-    max_bytes : past this size the least recently used entries go
+    path : path or None
+        A folder, which is made on first use. None stores nothing.
+    max_bytes : int, default=20 * 10**9
+        Past this size the least recently used entries go.
+
+    Examples
+    --------
+    >>> FeatureStore(None).fetch(make_key("answer"), lambda: 42)
+    42
     """
 
     def __init__(self, path: str | os.PathLike | None, max_bytes: int = DEFAULT_MAX_BYTES) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()
         self.max_bytes = max_bytes
+        self._entries = None if self.path is None else EntryFolder(self.path / "subtlevision-store")
 
     def __repr__(self) -> str:
         return f"FeatureStore({self.path and str(self.path)!r})"
@@ -78,46 +102,45 @@ class FeatureStore:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path, self.max_bytes)
 
-    @cached_property
-    def _memory(self) -> joblib.Memory:
-        # Entries go to the back end by our own keys: a cached function would lose them all
-        # whenever its source changed. Our subfolder keeps pruning away from other files.
-        assert self.path is not None
-        return joblib.Memory(self.path / "entries", verbose=0)
+    def exists(self) -> bool:
+        """Whether the folder is marked as a store, as it is from the first entry on."""
+        return self._entries is not None and self._entries.is_marked()
 
     def get(self, key: str | None) -> Any:
-        """The stored value, or None if it is absent or damaged."""
-        if self.path is None or key is None:
+        """The value under a key from `make_key`, or None if it is absent or damaged."""
+        if self._entries is None or key is None:
             return None
-        try:
-            sealed = self._memory.store_backend.load_item(_address(key), verbose=0)
-            checksum, payload = sealed[:16], memoryview(sealed)[16:]
-            intact = checksum == _checksum(key, payload)
-            return pickle.loads(payload) if intact else None
-        except Exception:  # Damage can raise anything; the entry is then computed again.
-            return None
+        return self._entries.read(key)
 
     def put(self, key: str | None, value: Any) -> None:
-        """Store a value, if there is room. Work goes on without it otherwise."""
-        if self.path is None or key is None:
+        """Store arrays, numbers and text, in any lists, tuples and dicts.
+
+        Where there is no room, work goes on without storing.
+        """
+        if self._entries is None or key is None:
             return
-        payload = pickle.dumps(value, protocol=5)
+        payload = serialise(value)
         try:
-            backend = self._memory.store_backend
-            if shutil.disk_usage(self.path).free < DISK_RESERVE + len(payload):
+            self._entries.create()
+            if shutil.disk_usage(self._entries.path).free < DISK_RESERVE + len(payload):
                 raise OSError("the disk is nearly full")
-        except OSError as error:
-            warnings.warn(f"Nothing more is stored in {self.path}: {error}.", stacklevel=1)
+            self._entries.write(key, payload)
+        except FileNotFoundError:  # Another process has cleared the store meanwhile.
             return
-        backend.dump_item(_address(key), _checksum(key, payload) + payload, verbose=0)
+        except OSError as error:
+            reason = error.strerror or error
+            warnings.warn(f"Nothing more is stored in {self.path}: {reason}.", stacklevel=1)
+            return
         # Keys are uniform, so this looks at the size once per 1% of the cap written, however
         # many processes write, with no ledger to share.
-        if int(key[-8:], 16) / 16**8 < 100 * len(payload) / max(self.max_bytes, 1):
-            self.prune(int(0.9 * self.max_bytes))
+        draw = int(key[-8:], 16) / 16**8
+        if draw * self.max_bytes < _LOOKS_PER_CAP * len(payload):
+            self.prune(int(_FULLNESS_AFTER_PRUNING * self.max_bytes))
 
     def discard(self, key: str | None) -> None:
-        if self.path is not None and key is not None and self.path.is_dir():
-            self._memory.store_backend.clear_item(_address(key))
+        """Delete the entry under a key, if there is one."""
+        if self._entries is not None and key is not None:
+            self._entries.delete(key)
 
     def fetch(self, key: str | None, compute: Callable[[], Value]) -> Value:
         """The stored value, computed and stored first if need be."""
@@ -138,14 +161,13 @@ class FeatureStore:
         allocate: Callable[[tuple[int, ...], Any], np.ndarray] = np.empty,
     ) -> np.ndarray:
         """One row per frame. `compute` gets batches of those not yet stored under `key`."""
-        rows, filled = None, 0
+        rows = None
         task = partial(self._batch_rows, key, compute)
-        for batch in map_batches(task, frames, label, n_jobs, batch_size):
+        batches = map_batches(task, frames, label, n_jobs, batch_size)
+        for index, row in enumerate(chain.from_iterable(batches)):
             if rows is None:
-                rows = allocate((len(frames), *batch[0].shape), batch[0].dtype)
-            for row in batch:
-                rows[filled] = row
-                filled += 1
+                rows = allocate((len(frames), *row.shape), row.dtype)
+            rows[index] = row
         assert rows is not None
         return rows
 
@@ -163,14 +185,23 @@ class FeatureStore:
 
     def info(self) -> dict[str, int]:
         """The number of `entries` and their `bytes`."""
-        exists = self.path is not None and self.path.is_dir()
-        items = self._memory.store_backend.get_items() if exists else []
-        return {"entries": len(items), "bytes": sum(item.size for item in items)}
+        sizes = [entry.size for entry in self._entries or ()]
+        return {"entries": len(sizes), "bytes": sum(sizes)}
 
     def prune(self, max_bytes: int | None = None) -> None:
-        """Delete the least recently used entries down to a size, by default the cap."""
-        if self.path is not None and self.path.is_dir():
-            self._memory.reduce_size(self.max_bytes if max_bytes is None else max_bytes)
+        """Delete the least recently used entries down to a size, by default the cap.
+
+        No other file is touched, and nothing in a folder that is not marked as a store.
+        """
+        entries = sorted(self._entries or ())
+        limit = self.max_bytes if max_bytes is None else max_bytes
+        excess = sum(entry.size for entry in entries) - limit
+        for entry in entries:
+            if excess <= 0:
+                break
+            with suppress(FileNotFoundError, PermissionError):  # It is gone, or open on Windows.
+                os.unlink(entry.path)
+            excess -= entry.size
 
 
 StoreLike = FeatureStore | str | os.PathLike | None
@@ -192,11 +223,3 @@ def allocate_lean(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
         )
     with tempfile.TemporaryFile() as file:
         return np.memmap(file, dtype, "w+", shape=shape)
-
-
-def _address(key: str) -> list[str]:
-    return [key[:2], key]
-
-
-def _checksum(key: str, payload: Any) -> bytes:
-    return xxhash.xxh3_128_digest(payload, seed=int(key[:16], 16))

@@ -1,9 +1,13 @@
+import os
+import pickle
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
@@ -11,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from subtlevision import FeatureStore, LinearSVM
 from subtlevision.encodings import VLAD, DenseSIFT, encoder
-from subtlevision.store import make_key
+from subtlevision.store import allocate_lean, make_key
 
 from .helpers import ROOT, python, texture, two_classes, write_images
 
@@ -85,7 +89,7 @@ def test_an_extractor_without_a_key_is_not_stored(paths, model):
 
 def test_damaged_entries_are_computed_again(paths, model, work):
     rows = model.fit_transform(paths)
-    for n, file in enumerate(model.store.rglob("output.pkl")):
+    for n, file in enumerate(model.store.rglob("*.entry")):
         data = file.read_bytes()
         file.write_bytes(
             [b"", data[: len(data) // 2], data[:-30] + bytes([data[-30] ^ 1]) + data[-29:]][n % 3]
@@ -110,6 +114,93 @@ def test_the_cap_holds_and_spares_other_files(tmp_path):
     assert 0 < store.info()["bytes"] <= 500_000
     store.prune(0)
     assert store.info()["entries"] == 0 and (tmp_path / "mine.txt").exists()
+
+
+def test_pruning_spares_a_folder_that_is_no_store_and_files_that_are_not_ours(tmp_path):
+    store = FeatureStore(tmp_path)
+    store.put(make_key("row"), 1)
+    (entry,) = tmp_path.rglob("*.entry")
+    elsewhere = tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    foreign = [entry.with_name("diary.txt"), shutil.copy(entry, elsewhere)]
+    foreign[0].write_text("mine")
+    entry.parent.with_name("ff").symlink_to(elsewhere)
+    tag = entry.parents[1] / "CACHEDIR.TAG"
+    aside = tag.rename(tmp_path / "aside")
+    store.prune(0)
+    assert entry.exists() and not store.exists()
+    aside.rename(tag)
+    store.prune(0)
+    assert not entry.exists() and all(map(os.path.exists, foreign))
+
+
+def test_looking_at_a_folder_writes_nothing(tmp_path):
+    store = FeatureStore(tmp_path)
+    store.prune(0)
+    assert store.get(make_key("row")) is None
+    assert store.info() == {"entries": 0, "bytes": 0}
+    assert not os.listdir(tmp_path)
+
+
+def test_pruning_goes_by_last_use(tmp_path):
+    store = FeatureStore(tmp_path)
+    keys = [make_key("row", n) for n in range(3)]
+    for age, key in enumerate(keys):
+        store.put(key, np.zeros(1000))
+        # The time of access says the opposite, and must not be believed.
+        os.utime(next(tmp_path.rglob(f"{key}.entry")), (2e9 + age, 1000 + age))
+    store.get(keys[0])
+    store.prune(store.info()["bytes"] - 1)
+    assert [store.get(key) is not None for key in keys] == [True, False, True]
+
+
+def test_plain_values_come_back_and_others_are_refused(tmp_path):
+    store = FeatureStore(tmp_path)
+    value = {
+        "turned": np.arange(6, dtype=np.float16).reshape(2, 3).T,
+        0: (None, [True, np.inf, "é"], np.array(3.0), np.zeros((0, 2)), np.array(["a", "bc"])),
+    }
+    store.put(make_key("value"), value)
+    found = store.get(make_key("value"))
+    np.testing.assert_equal(found, value)
+    assert found["turned"].dtype == np.float16 and found["turned"].flags.writeable
+    with pytest.raises(TypeError, match="neither an array nor a plain value"):
+        store.put(make_key("object"), [store])
+
+
+def test_a_pickle_in_the_store_is_not_run(tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    store = FeatureStore(tmp_path)
+    key = make_key("row")
+    store.put(key, 1)
+    store._entries.write(key, pickle.dumps(MakesAFolder()))
+    assert store.get(key) is None and not (tmp_path / "made").exists()
+
+
+def test_rows_that_outgrow_the_memory_spill_to_disk(paths, model, monkeypatch):
+    expected = model.fit_transform(paths)
+    assert type(model.transform(paths, allocate=allocate_lean)) is np.ndarray
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=100))
+    spilled = model.transform(paths, allocate=allocate_lean)
+    assert isinstance(spilled, np.memmap)
+    np.testing.assert_array_equal(spilled, expected)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    with pytest.raises(MemoryError, match="neither memory nor"):
+        allocate_lean((100,), np.float32)
+
+
+def test_a_kernel_is_compiled_again_when_its_helper_changes(tmp_path):
+    header = "from subtlevision._utils.jit import inlined, kernel\n"
+    (tmp_path / "outer.py").write_text(
+        f"{header}from inner import part\n@kernel\ndef whole(): return part()"
+    )
+    code = "import sys; sys.path.append(sys.argv[1]); import outer; print(outer.whole())"
+    for number in ("1", "22"):
+        (tmp_path / "inner.py").write_text(f"{header}@inlined\ndef part(): return {number}")
+        assert python(code, tmp_path).stdout.strip() == number
 
 
 def test_four_processes_share_a_cold_store(paths, model, tmp_path):
