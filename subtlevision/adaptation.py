@@ -1,73 +1,131 @@
 """A classifier for cameras that it was not trained on."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, clone
+from sklearn.linear_model import ridge_regression
 from sklearn.utils.validation import check_is_fitted
 
-from ._utils.arrays import unit_rows
+from ._utils.arrays import best_classes, unit_rows
+from ._utils.partitions import members
 from ._utils.validation import encode_classes
-from .base import ImageEstimator, parameters
+from .base import Adaptable, ImageEstimator, parameters
+from .calibration import FOLD_COUNT, fit_sharpness, probabilities
+from .folds import held_out_folds, training_blocks
 from .images import Frame, as_frames, camera_names
 
 _PENALTIES = (0.03, 0.003, 1.0)  # The first is taken when there is one camera.
+_MOST_HELD_OUT_CAMERAS = 20
+
+
+class _Problem(NamedTuple):
+    features: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+
+    def solve(self, penalty: float, rows: Any = slice(None)) -> np.ndarray:
+        """Weights of shape (classes, features). Centred features need no intercept."""
+        signs = 2 * np.eye(self.labels.max() + 1)[self.labels[rows]] - 1
+        shares = self.weights[rows] / self.weights[rows].sum()
+        return ridge_regression(self.features[rows], signs, penalty, sample_weight=shares)
+
+    def held_out_scores(self, penalty: float, parts: list[np.ndarray]) -> np.ndarray:
+        """The scores of each part's rows from a fit on all other rows, and NaN elsewhere."""
+        scores = np.full((len(self.labels), self.labels.max() + 1), np.nan)
+        for rows in parts:
+            others = np.setdiff1d(np.arange(len(self.labels)), rows)
+            scores[rows] = self.features[rows] @ self.solve(penalty, others).T
+        return scores
+
+    def summed_accuracy(self, scores: np.ndarray, parts: list[np.ndarray]) -> float:
+        is_right = scores.argmax(axis=1) == self.labels
+        return sum(np.average(is_right[rows], weights=self.weights[rows]) for rows in parts)
 
 
 @parameters
-class CameraCentred(ClassifierMixin, ImageEstimator):
+class CameraCentred(ClassifierMixin, Adaptable, ImageEstimator):
     """A ridge classifier on how an image's features differ from its camera's usual ones.
 
     A training camera's usual features are the mean of its frames, with the classes weighted
     alike. A new camera's come from `adapt`; until then it gets the training cameras' mean. The
-    penalty is chosen by holding out each training camera.
+    penalty and the probabilities are fitted by holding out each training camera.
 
-    Parameters
+    Attributes
     ----------
-    encoder : any transformer over images
+    classes_ : ndarray of shape (n_classes,)
+    encoder_ : transformer
+    centres_ : dict of str to ndarray of shape (n_features,)
+        Each known camera's usual features.
+    usual_ : ndarray of shape (n_features,)
+        Those of any other camera.
+    penalty_ : float
+    coef_ : ndarray of shape (n_classes, n_features)
+    sharpness_ : ndarray of shape (n_classes,)
+        What turns scores into probabilities.
+
+    Examples
+    --------
+    >>> from subtlevision.controls import Pixels
+    >>> def shots(camera, *greys):
+    ...     return [Frame(np.full((2, 2), grey), camera=camera) for grey in greys]
+    >>> model = CameraCentred(Pixels(1)).fit(shots("a", 0.1, 0.2), ["dark", "light"])
+    >>> new = shots("b", 0.8, 0.9)
+    >>> model.adapt(new).predict(new).tolist()
+    ['dark', 'light']
     """
 
     encoder: Any
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit the encoder, the cameras' centres and the ridge. Each Frame needs a `camera`.
+
+        Returns
+        -------
+        self
+        """
         frames = as_frames(X)
         self.classes_, labels = encode_classes(frames, y)
+        cameras = _rows_by_camera(frames)
         self.encoder_ = clone(self.encoder)
-        cameras, features = (
-            camera_names(frames, "Centring by camera"),
-            self.encoder_.fit_transform(frames),
-        )
-        self.centres_, weights = {}, np.empty(len(frames))
-        for name in np.unique(cameras).tolist():
-            rows = cameras == name
+        features = np.asarray(self.encoder_.fit_transform(frames))
+        self.centres_ = {}
+        weights = np.empty(len(frames))
+        for name, rows in cameras.items():
             shares = 1 / np.bincount(labels[rows])[labels[rows]]
             self.centres_[name] = np.average(features[rows], axis=0, weights=shares)
             # A camera with 100 times the frames counts 10 times as much.
-            weights[rows] = shares / shares.sum() * rows.sum() ** 0.5
+            weights[rows] = shares / shares.sum() * len(rows) ** 0.5
         self.usual_ = np.mean(list(self.centres_.values()), axis=0)
-        centred, signs = self._centred(frames, features), 2 * np.eye(len(self.classes_))[labels] - 1
-        hits = np.zeros(len(_PENALTIES))
-        for name in list(self.centres_)[:20] if len(self.centres_) > 1 else []:
-            out = cameras == name
-            guesses = (centred[out] @ _solve(centred[~out], signs[~out], weights[~out])).argmax(2)
-            hits += np.average(guesses == labels[out], axis=1, weights=weights[out])
-        self.penalty_ = _PENALTIES[hits.argmax()]
-        self.coef_ = _solve(centred, signs, weights)[hits.argmax()].T
+        problem = _Problem(self._centred(frames, features), labels, weights)
+        if len(cameras) > 1:
+            parts = list(cameras.values())[:_MOST_HELD_OUT_CAMERAS]
+            penalties = list(_PENALTIES)
+        else:
+            folds = held_out_folds(training_blocks(frames), FOLD_COUNT, labels)
+            parts = [held_out for _, held_out in folds]
+            penalties = [_PENALTIES[0]]
+        scores = {penalty: problem.held_out_scores(penalty, parts) for penalty in penalties}
+        self.penalty_ = max(scores, key=lambda each: problem.summed_accuracy(scores[each], parts))
+        self.coef_ = problem.solve(self.penalty_)
+        self.sharpness_ = fit_sharpness(scores[self.penalty_], labels, weights)
         return self
 
     def adapt(self, X: Any) -> Self:
         """Learn cameras' usual features from unlabelled frames.
 
         Choose the frames without regard to their class, so that they hold a fair mix.
+
+        Returns
+        -------
+        self
         """
         check_is_fitted(self)
         frames = as_frames(X)
-        cameras, features = (
-            camera_names(frames, "Centring by camera"),
-            self.encoder_.transform(frames),
-        )
-        for name in np.unique(cameras).tolist():
-            self.centres_[name] = features[cameras == name].mean(axis=0, dtype=float)
+        cameras = _rows_by_camera(frames)
+        features = np.asarray(self.encoder_.transform(frames))
+        for name, rows in cameras.items():
+            self.centres_[name] = features[rows].mean(axis=0, dtype=float)
         return self
 
     def _centred(self, frames: list[Frame], features: np.ndarray) -> np.ndarray:
@@ -75,20 +133,40 @@ class CameraCentred(ClassifierMixin, ImageEstimator):
         return unit_rows(features - np.array(centres))
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Scores of shape (n,) in favour of `classes_[1]`, or (n, n_classes)."""
+        """Score each class.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            With two classes, (n_samples,) in favour of `classes_[1]`.
+        """
         check_is_fitted(self)
         frames = as_frames(X)
-        scores = self._centred(frames, self.encoder_.transform(frames)) @ self.coef_.T
+        features = np.asarray(self.encoder_.transform(frames))
+        scores = self._centred(frames, features) @ self.coef_.T
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> np.ndarray:
+        """Give each image the class with the highest score.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+        return best_classes(self.classes_, scores)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Give probabilities, calibrated for a camera that `fit` or `adapt` has seen.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
+        check_is_fitted(self, "sharpness_")
+        return probabilities(self.decision_function(X), self.sharpness_)
 
 
-def _solve(X: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Weights (penalties, features, classes). Centred features need no intercept."""
-    roots = np.sqrt(weights / weights.sum())[:, None]
-    left, spectrum, right = np.linalg.svd(X * roots, full_matrices=False)
-    gains = spectrum / (spectrum**2 + np.array(_PENALTIES)[:, None])
-    return right.T @ (gains[..., None] * (left.T @ (signs * roots)))
+def _rows_by_camera(frames: list[Frame]) -> dict[str, np.ndarray]:
+    cameras = camera_names(frames, "Centring by camera")
+    return dict(zip(np.unique(cameras).tolist(), members(cameras)))

@@ -1,4 +1,4 @@
-"""Several attribute models as one."""
+"""Two models as one."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -10,22 +10,55 @@ from sklearn.utils.validation import check_is_fitted
 
 from .base import AttributeMixin, ImageEstimator, parameters
 
+_LEAST_DOUBT = 1e-15  # A probability of 0 or 1 has no finite logit.
+
 
 @parameters
 class AttributeEnsemble(AttributeMixin, ImageEstimator):
-    """The mean of two networks' logits. `first_` and `second_` are the fitted networks."""
+    """The mean of two attribute networks' logits.
+
+    Parameters
+    ----------
+    first, second : estimator
+        A network such as `ConceptSharingNetwork`. Both have the same attributes.
+
+    Attributes
+    ----------
+    first_, second_ : estimator
+        The fitted networks.
+    attributes_ : list of (str, str)
+        The (part, pattern) of each column.
+    """
 
     first: Any
     second: Any
 
     def fit(self, X: Any, Y: Any) -> Self:
-        self.first_, self.second_ = (clone(it).fit(X, Y) for it in (self.first, self.second))
+        """Fit a copy of each network.
+
+        Returns
+        -------
+        self
+        """
+        self.first_ = clone(self.first).fit(X, Y)
+        self.second_ = clone(self.second).fit(X, Y)
         self.attributes_ = self.first_.attributes_
         return self
 
     def predict_proba(
         self, X: Any, attributes: Sequence[tuple[str, str]] | None = None
     ) -> np.ndarray:
+        """Give the probability of each attribute.
+
+        Parameters
+        ----------
+        attributes : sequence of (str, str), or None
+            The (part, pattern) pairs to score. None takes those of `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_attributes)
+        """
         check_is_fitted(self)
-        scores = [it.predict_proba(X, attributes) for it in (self.first_, self.second_)]
-        return expit(logit(np.clip(scores, 1e-15, 1 - 1e-15)).mean(axis=0))
+        scores = [network.predict_proba(X, attributes) for network in (self.first_, self.second_)]
+        return expit(logit(np.clip(scores, _LEAST_DOUBT, 1 - _LEAST_DOUBT)).mean(axis=0))

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from subtlevision import Frame
 from subtlevision.adaptation import CameraCentred
@@ -20,3 +21,12 @@ def test_a_new_camera_needs_adapt_and_then_no_batch():
     assert model.score(new, LABELS) == 0.5
     assert model.adapt(new[:10]).score(new[10:], LABELS[10:]) == 1
     assert model.predict(new[11::2]).tolist() == [1] * 5
+
+
+@pytest.mark.parametrize("reds", [(20,), (20, 60)], ids=["one camera", "two cameras"])
+def test_probabilities_agree_with_the_predictions(reds):
+    frames = [frame for red in reds for frame in camera(red, red)]
+    model = CameraCentred(Pixels(2)).fit(frames, np.tile(LABELS, len(reds)))
+    probabilities = model.predict_proba(frames)
+    np.testing.assert_array_equal(probabilities.argmax(axis=1), model.predict(frames))
+    assert probabilities.max(axis=1).mean() > 0.9

@@ -75,3 +75,13 @@ def as_seed(random_state: Any) -> int:
     if isinstance(random_state, Integral):
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31))
+
+
+def check_weights(rows: Sized, sample_weight: Any) -> np.ndarray:
+    """A weight for each row: all 1 for None, else finite, not negative and not all zero."""
+    weights = np.asarray(1.0 if sample_weight is None else sample_weight, float)
+    if weights.shape not in ((), (len(rows),)):
+        raise ValueError(f"sample_weight must have shape ({len(rows)},), not {weights.shape}.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError("sample_weight must be finite and not negative, and not all zero.")
+    return np.broadcast_to(weights, len(rows)).copy()

@@ -83,7 +83,7 @@ class LocalRegression(RegressorMixin, ImageEstimator):
         """(n, size, size, values), with the earlier frames as further channels."""
         if self.window:
             context(frames, "previous", "A temporal window")
-        encoder = Pixels(self.size, store=self.store).fit()
+        encoder = Pixels(self.size, store=self.store).fit(frames)
         steps = zip(*(_history(frame, self.window) for frame in frames))
         layers = [encoder.transform(step).reshape(-1, self.size, self.size, 3) for step in steps]
         return np.concatenate(layers, axis=3)

@@ -94,7 +94,7 @@ class Thermometer(RegressorMixin, ImageEstimator):
         )
 
     def _parts(self, frames: Sequence[Frame]) -> list[np.ndarray]:
-        pixels = Pixels(store=self.store).fit().transform(frames).reshape(len(frames), -1, 3)
+        pixels = Pixels(store=self.store).fit(frames).transform(frames).reshape(len(frames), -1, 3)
         pixels = (pixels - pixels.mean(axis=1, keepdims=True)) / (
             pixels.std(axis=1, keepdims=True) + 0.02
         )
