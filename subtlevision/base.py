@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from ._utils.docstrings import described_parameters, with_parameters
-from .images import Frame, as_frames
+from .images import Frame, Levels, as_frames, learn_levels, with_levels
 
 Class = TypeVar("Class", bound=type)
 
@@ -47,15 +47,35 @@ class MethodUnavailableError(RuntimeError):
 
 
 class ImageEstimator(BaseEstimator):
-    """An estimator whose X is a sequence of images, not a matrix."""
+    """An estimator whose X is a sequence of images, not a matrix.
+
+    Attributes
+    ----------
+    levels_ : (black, white) or None
+        The range of the training images, if they have more than 8 bits: see `Frame.levels`.
+    """
+
+    levels_: Levels | None = None
+
+    def facts(self) -> dict[str, str]:
+        """Say what reports should of this fitted estimator.
+
+        Returns
+        -------
+        dict of str to str
+            Such as "weights" and "size". Empty by default.
+        """
+        return {}
 
     def _training_frames(self, X: Any) -> list[Frame]:
-        """What `fit` was given, for an estimator that reads pixels."""
-        return as_frames(X)
+        """What `fit` was given, for an estimator that reads pixels. It learns `levels_`."""
+        frames = as_frames(X)
+        self.levels_ = learn_levels(frames)
+        return with_levels(frames, self.levels_)
 
     def _frames(self, X: Any) -> list[Frame]:
         """Later images, to be read as the training images were."""
-        return as_frames(X)
+        return with_levels(as_frames(X), self.levels_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,13 +1,16 @@
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+import tifffile
+from PIL import ExifTags, Image, ImageCms
 
 from subtlevision import Frame, ImageError, load_image
 from subtlevision.controls import Pixels
+from subtlevision.images import time_in_exif
 
 from .helpers import texture, write_images
 
@@ -96,3 +99,81 @@ def test_a_huge_image_is_refused_by_its_header(tmp_path, side):
 def test_bad_arrays_are_refused(pixels):
     with pytest.raises(ImageError):
         load_image(pixels)
+
+
+@pytest.mark.parametrize("X", [texture(), texture()[..., 0], texture()[..., :1]])
+def test_one_array_is_not_an_image_for_each_row(X):
+    with pytest.raises(ValueError, match="put a single image in a list"):
+        Pixels(4).fit().transform(X)
+
+
+@pytest.mark.parametrize("name", ["a.heic", "a.avif"])
+def test_phone_formats_open(tmp_path, name):
+    picture = cv2.resize(texture(8, 8), (64, 48))
+    Image.fromarray(picture).save(tmp_path / name, quality=100)
+    assert np.abs(load_image(tmp_path / name) - picture.astype(int)).mean() < 4
+
+
+def swapped_profile():
+    """A profile whose first primary is blue, and whose third is red."""
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    profile = profile.replace("sRGB".encode("utf-16-be"), "Swap".encode("utf-16-be"))
+    return profile.replace(b"rXYZ", b"----").replace(b"bXYZ", b"rXYZ").replace(b"----", b"bXYZ")
+
+
+@pytest.mark.parametrize(("mode", "name"), [("RGB", "a.jpg"), ("RGBA", "a.png"), ("RGB", "a.tif")])
+def test_a_colour_profile_is_applied(tmp_path, mode, name):
+    image = Image.new(mode, (16, 16), (200, 100, 30))
+    image.save(tmp_path / name, icc_profile=swapped_profile())
+    np.testing.assert_allclose(load_image(tmp_path / name)[8, 8], (30, 100, 200), atol=3)
+    image.save(tmp_path / name, icc_profile=b"damaged")
+    np.testing.assert_allclose(load_image(tmp_path / name)[8, 8], (200, 100, 30), atol=3)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_pages_are_channels(tmp_path, count):
+    first, *rest = [Image.fromarray(texture()[..., page]) for page in range(count)]
+    preview = first.resize((8, 8))
+    first.save(tmp_path / "a.tif", save_all=True, append_images=[*rest, preview])
+    expected = texture()
+    expected[..., count:] = 0
+    np.testing.assert_array_equal(load_image(tmp_path / "a.tif"), expected)
+
+
+@pytest.mark.parametrize("layout", [{}, {"planarconfig": "separate"}])
+def test_a_deeper_stack_is_refused_by_name(tmp_path, layout):
+    stack = np.zeros((5, 8, 8), np.uint16)
+    tifffile.imwrite(tmp_path / "stack.tif", stack, photometric="minisblack", **layout)
+    with pytest.raises(ImageError, match="stack.tif: a stack of 5 channels"):
+        load_image(tmp_path / "stack.tif")
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_min_is_white_is_not_inverted(tmp_path, dtype):
+    stored = np.array([[0, np.iinfo(dtype).max]], dtype)
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="miniswhite")
+    assert load_image(tmp_path / "a.tif")[0, :, 0].tolist() == [255, 0]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_deep_tiffs_are_turned_like_others(tmp_path, orientation):
+    tag = [(274, "H", 1, orientation)]
+    tifffile.imwrite(
+        tmp_path / "float.tif", texture() / np.float32(255), photometric="rgb", extratags=tag
+    )
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(texture()).save(tmp_path / "a.png", exif=exif)
+    np.testing.assert_array_equal(
+        load_image(tmp_path / "float.tif"), load_image(tmp_path / "a.png")
+    )
+
+
+def test_exif_times_keep_their_offset(tmp_path):
+    exif = Image.Exif()
+    tags = exif.get_ifd(ExifTags.IFD.Exif)
+    tags[ExifTags.Base.DateTimeOriginal] = "2023:01:14 11:00:00"
+    tags[ExifTags.Base.OffsetTimeOriginal] = "-08:00"
+    Image.fromarray(texture()).save(tmp_path / "a.jpg", exif=exif)
+    assert time_in_exif(tmp_path / "a.jpg").isoformat() == "2023-01-14T11:00:00-08:00"
+    assert time_in_exif(tmp_path / "absent.jpg") is None

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from subtlevision.datasets import load_csv, load_data, load_folders
-from subtlevision.datasets.webcams.clocks import time_in_name
+from subtlevision.images import time_in_name
 
 from .helpers import texture, write_images
 

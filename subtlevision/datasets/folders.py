@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..images import Frame
+from ..images import Frame, time_in_name
 from .dataset import Dataset
-from .webcams.clocks import time_in_name
 
 # HEIC is listed so that such files are reported as unreadable, not passed over.
 _FORMATS = "avif bmp gif heic heif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp"

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..images import Frame
+from ..images import Frame, time_in_name
 from ..tasks import tell_task
 from .dataset import Dataset
 from .folders import SIDES, child, training_mask
 from .tables import MISSING, Table
-from .webcams.clocks import time_in_name
 
 IMAGE = ("image", "image_path", "path", "file", "filename", "file_name", "filepath", "image_id")
 _LABEL = ("label", "class", "target", "category", "value", "temperature")

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..datasets.webcams.cameras import Camera, Dropped, timed_frames
-from ..datasets.webcams.clocks import time_in_name
-from ..images import Frame, as_frames
+from ..images import Frame, as_frames, time_in_name
 from ..temperature import LocalRegression
 from .survey import Survey, survey
 

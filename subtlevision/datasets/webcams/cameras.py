@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from ..._utils.parallel import map_each
-from ...images import Frame, ImageError, load_resized
+from ...images import Frame, ImageError, load_resized, time_in_exif, time_in_name
 from ..folders import child, existing_folder, find_files
 from ..labels import read_sides
 from ..tables import Table
-from .clocks import clock_change, on_clock, time_in_exif, time_in_name, time_zone
+from .clocks import clock_change, on_clock, time_zone
 
 PREVIOUS_FRAMES = 3
 _COLUMNS = (

@@ -3,48 +3,9 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import cache
-from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
 from astral import Observer, sun
-from PIL import ExifTags, Image
-
-_IN_NAME = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)"
-    r"(?:(?:[-_T. ]{0,2}| at )(\d\d|\d(?=[.:]))"
-    r"[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:\d{3})?)?(?: ?([AP]M))?(Z?))?"
-    r"(?!\d)",
-    re.IGNORECASE,
-)
-
-
-def time_in_name(path: str | Path, or_date: bool = False) -> datetime | None:
-    """The time in a file's name: naive, or in UTC if it ends in Z.
-
-    >>> print(time_in_name("site_2017_01_05_143012.jpg"))
-    2017-01-05 14:30:12
-    """
-    for found in _IN_NAME.finditer(Path(path).stem):
-        year, _, month, day, hour, minute, second, half, zulu = found.groups()
-        if hour is None and not or_date:
-            continue
-        hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour or 0)
-        clock = hours, int(minute or 0), int(second or 0)
-        try:
-            return datetime(int(year), int(month), int(day), *clock, tzinfo=UTC if zulu else None)
-        except ValueError:
-            continue
-    return None
-
-
-def time_in_exif(path: str | Path) -> datetime | None:
-    try:
-        with Image.open(path) as image:
-            tags = {**(exif := image.getexif()), **exif.get_ifd(ExifTags.IFD.Exif)}
-        stamp = tags.get(ExifTags.Base.DateTimeOriginal) or tags[ExifTags.Base.DateTime]
-        return datetime.strptime(stamp.strip("\0 "), "%Y:%m:%d %H:%M:%S")
-    except (OSError, KeyError, ValueError, Image.DecompressionBombError):
-        return None
 
 
 @cache
