@@ -19,5 +19,5 @@ install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[deep,cluster,dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[deep,cluster,libsvm,dev]'
 	touch $@

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from subtlevision.datasets import load_sunrise_sunset, load_temperature
-from subtlevision.datasets.webcams.clocks import sun_events
+from subtlevision.datasets.webcams.sun import sun_events
 
 from .helpers import texture, write_images
 

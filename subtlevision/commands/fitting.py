@@ -80,7 +80,7 @@ def train(arguments: Namespace) -> None:
 
 def _read(arguments: Namespace) -> tuple[Dataset, Problem, Survey]:
     """The data, after a look at every image."""
-    data = load_data(arguments.data, arguments.task, arguments.weather, arguments.hour)
+    data = load_data(arguments.data, arguments.task, weather=arguments.weather, hour=arguments.hour)
     if arguments.max_images and arguments.max_images < len(data.images):
         data.notes.append(f"A random sample of the {len(data.images):,} images was used.")
         data = data.take(_sample(data, arguments.max_images))

@@ -18,9 +18,8 @@ from sklearn.pipeline import Pipeline
 from .._utils.files import as_csv, replacing, write_text
 from .._utils.parallel import progress
 from ..console import say
-from ..datasets.folders import find_files
-from ..datasets.labels import IMAGE, image_paths
-from ..datasets.tables import Table
+from ..datasets import read_images
+from ..datasets.files import find_files
 from ..evaluation.methods import find_method, make_method, set_everywhere, set_weights
 from ..evaluation.runs import weight_origins
 from ..evaluation.survey import Survey, survey
@@ -123,9 +122,7 @@ def _paths(sources: Sequence[str]) -> Iterator[str]:
         elif os.path.isdir(source):
             yield from find_files(source)
         elif ending in (".csv", ".tsv"):
-            yield from image_paths(
-                Table(source, lambda names: any(it in IMAGE for it in names), "image")
-            )
+            yield from (frame.name for frame in read_images([source], allow_missing=True).frames)
         elif ending in (".txt", ".lst"):
             for line in filter(
                 None, map(str.strip, Path(source).read_text("utf-8-sig").splitlines())

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ..images import Frame
+from .columns import IMAGE, open_image_table
 from .dataset import Dataset
-from .folders import existing_folder
-from .labels import IMAGE, read_marks
-from .tables import Table, plain_name
+from .files import existing_folder, some
+from .labels import read_marks
+from .tables import plain_name
 
 # The paper groups attributes by part without listing the groups; these are ours.
 FACE_PARTS = {
@@ -33,20 +34,29 @@ def find_list(root: Path, name: str) -> Path | None:
 
 
 def load_celeba(root: str | os.PathLike) -> Dataset:
-    """Faces with 40 attributes; those with no part of their own belong to "face".
+    """Read faces with 40 attributes; those with no part of their own belong to "face".
 
-    Returns a Dataset: `images`, `labels`, `attributes` and `is_train`. Partition 0 is trained on, 2
-    is tested, and 1 is left out. Without a partition list `is_train` is None.
+    Parameters
+    ----------
+    root : folder
+        It holds the images' folder and the lists, as text or as CSV.
+
+    Returns
+    -------
+    Dataset
+        Partition 0 is trained on, 2 is tested, and 1 is left out. Without a partition list
+        `is_train` is None.
     """
     root = existing_folder(root)
     path = find_list(root, "list_attr_celeba")
     if path is None:
         raise FileNotFoundError(f"{root}: found no list_attr_celeba.txt or .csv.")
-    files, names, labels = (_read_csv if path.suffix == ".csv" else _read_text)(path)
+    read = _read_csv if path.suffix == ".csv" else _read_text
+    files, names, labels = read(path)
     places = ("img_align_celeba/img_align_celeba", "img_align_celeba", "Img/img_align_celeba")
     folder = next((root / place for place in (*places, "images") if (root / place).is_dir()), root)
     if unknown := sorted(set(files) - set(os.listdir(folder))):
-        raise FileNotFoundError(f"{path} lists {unknown[0]}, which is not in {folder}.")
+        raise FileNotFoundError(f"{folder} lacks {len(unknown):,} of the images: {some(unknown)}.")
     partitions = _read_partitions(root, files)
     kept = np.ones(len(files), bool) if partitions is None else partitions != 1
     parts = {name: part for part, names in FACE_PARTS.items() for name in names.split()}
@@ -56,19 +66,16 @@ def load_celeba(root: str | os.PathLike) -> Dataset:
         task="attributes",
         attributes=[(parts.get(name, "face"), name) for name in names],
         is_train=None if partitions is None else partitions[kept] == 0,
-    )
-
-
-def _table(path: Path, expected: str) -> Table:
-    return Table(
-        path,
-        lambda names: len(names) > 1 and bool(set(names) & set(IMAGE)),
-        f"image_id, {expected}",
+        sources=[
+            *root.glob("list_*"),
+            *root.glob("*/list_*"),
+            *(folder / file for file in np.array(files)[~kept]),
+        ],
     )
 
 
 def _read_csv(path: Path) -> tuple[list[str], list[str], np.ndarray]:
-    table = _table(path, "the attributes")
+    table = open_image_table(path, None, is_labelled=True)
     names = [name for name in table.names if name and name not in IMAGE]
     labels = np.column_stack([read_marks(table, name) for name in names])
     return table.text(table.find(*IMAGE), required=True), names, labels
@@ -83,7 +90,7 @@ def _read_text(path: Path) -> tuple[list[str], list[str], np.ndarray]:
     if len(lines) < 3 or lines[0] != [str(len(lines) - 2)]:
         stated = " ".join(lines[0])[:20] if lines else ""
         raise ValueError(f"{path} has {max(len(lines) - 2, 0)} rows, but its count is {stated!r}.")
-    names, rows = lines[1], lines[2:]
+    _, names, *rows = lines
     for row in rows:
         if len(row) != len(names) + 1 or not set(row[1:]) <= {"1", "-1"}:
             raise ValueError(f"{path}: {row[0]} must have {len(names)} values of 1 or -1.")
@@ -96,7 +103,7 @@ def _read_partitions(root: Path, files: list[str]) -> np.ndarray | None:
     if path is None:
         return None
     if path.suffix == ".csv":
-        table = _table(path, "partition")
+        table = open_image_table(path, None, is_labelled=True)
         partitions = dict(zip(table.text(table.find(*IMAGE)), table.text("partition")))
     else:
         partitions = {row[0]: row[-1] for row in _words(path)}

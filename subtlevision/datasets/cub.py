@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..images import Frame
 from .dataset import Dataset
-from .folders import existing_folder
+from .files import existing_folder, some
 
 PAPER_ATTRIBUTES = tuple(
     number
@@ -19,25 +19,33 @@ PAPER_ATTRIBUTES = tuple(
     for number in range(first, last + 1)
 )
 _NOT_VISIBLE = 1
-_MARKED_AS = {"beak": "bill", "left eye": "eye", "right eye": "eye", "left leg": "leg"} | {
-    "right leg": "leg",
-    "left wing": "wing",
-    "right wing": "wing",
+_MARKED_AS = {
+    "beak": "bill",
+    **{f"{side} {part}": part for side in ("left", "right") for part in ("eye", "leg", "wing")},
 }
 
 
 def load_cub(root: str | os.PathLike, attribute_ids: tuple[int, ...] = PAPER_ATTRIBUTES) -> Dataset:
-    """Birds with part attributes, by default the CSN paper's 204.
+    """Read birds with part attributes.
 
-    Returns a Dataset: `images`, `labels` (1, 0, and NaN for "not visible"), `attributes` as (part,
-    pattern), `is_train`, and `marks`: for each image, part to a list of (x, y) as shares of its
-    sides. The images carry no marks; `with_landmarks` adds them.
+    Parameters
+    ----------
+    root : folder
+        It holds images.txt.
+    attribute_ids : tuple of int
+        Numbers from attributes.txt. By default the CSN paper's 204.
+
+    Returns
+    -------
+    Dataset
+        `labels` are 1, 0, and NaN for "not visible". The images carry no `marks`;
+        `with_landmarks` adds them.
     """
     root = existing_folder(root)
     files = _numbered(root / "images.txt")
     paths = [root / "images" / name for name in files.values()]
     if missing := [path for path in paths if not path.is_file()]:
-        raise FileNotFoundError(f"{missing[0]}: no such file ({len(missing)} images are missing).")
+        raise FileNotFoundError(f"{root} lacks {len(missing):,} of its images: {some(missing)}.")
     sides = _numbered(root / "train_test_split.txt")
     if unmatched := sides.keys() ^ files.keys():
         raise ValueError(
@@ -45,7 +53,8 @@ def load_cub(root: str | os.PathLike, attribute_ids: tuple[int, ...] = PAPER_ATT
             f"image {min(unmatched)} is in only one of it and images.txt."
         )
     places = (root / "attributes", root, root.absolute().parent)
-    names = _numbered(_first([folder / "attributes.txt" for folder in places]))
+    names_file = _first([folder / "attributes.txt" for folder in places])
+    names = _numbered(names_file)
     if unknown := set(attribute_ids) - names.keys():
         raise ValueError(f"attributes.txt has no attribute {min(unknown)}.")
     labels = _read_labels(root, pd.Index(files), pd.Index(names))
@@ -56,11 +65,23 @@ def load_cub(root: str | os.PathLike, attribute_ids: tuple[int, ...] = PAPER_ATT
         attributes=[_part_and_pattern(names[number]) for number in attribute_ids],
         is_train=np.array([sides[number] == "1" for number in files]),
         marks=_read_marks(root / "parts", dict(zip(files, paths))),
+        sources=[names_file, *root.glob("*.txt"), *root.glob("*/*.txt*")],
     )
 
 
 def with_landmarks(images: Any, marks: list[dict[str, list]]) -> list[Frame]:
-    """The images with one position for each marked part, for the `part-crops` method."""
+    """Give each image one position for each marked part, for the `part-crops` method.
+
+    Parameters
+    ----------
+    images : sequence of Frames
+    marks : list of dict
+        As in `Dataset.marks`.
+
+    Returns
+    -------
+    list of Frame
+    """
     return [
         image.with_(landmarks={part: points[0] for part, points in parts.items()})
         for image, parts in zip(images, marks, strict=True)
@@ -99,7 +120,8 @@ def _read_columns(path: Path, count: int, dtype: type) -> np.ndarray:
 def _read_labels(root: Path, images: pd.Index, attributes: pd.Index) -> np.ndarray:
     path = _first([root / f"attributes/image_attribute_labels.txt{end}" for end in ("", ".gz")])
     image, attribute, present, certainty = _read_columns(path, 4, np.int32).T
-    rows, columns = images.get_indexer(image), attributes.get_indexer(attribute)
+    rows = images.get_indexer(image)
+    columns = attributes.get_indexer(attribute)
     for kind, ids, found in (("image", image, rows), ("attribute", attribute, columns)):
         if (found < 0).any():
             raise ValueError(f"{path} labels an unknown {kind}, number {ids[found.argmin()]}.")
@@ -116,13 +138,15 @@ def _read_labels(root: Path, images: pd.Index, attributes: pd.Index) -> np.ndarr
 def _read_marks(folder: Path, paths: dict[int, Path]) -> list[dict[str, list]] | None:
     if not (folder / "part_locs.txt").is_file():
         return None
-    parts, sizes = _numbered(folder / "parts.txt"), {}
+    parts = _numbered(folder / "parts.txt")
+    sizes = {}
     for number, path in paths.items():
         with Image.open(path) as image:
             sizes[number] = image.size
     marks: dict[int, dict[str, list]] = {number: {} for number in paths}
     for number, part, x, y, visible in _read_columns(folder / "part_locs.txt", 5, float).tolist():
         if visible and number in marks:
-            (width, height), name = sizes[number], _MARKED_AS.get(parts[part], parts[part])
+            width, height = sizes[number]
+            name = _MARKED_AS.get(parts[part], parts[part])
             marks[number].setdefault(name, []).append((x / width, y / height))
     return list(marks.values())

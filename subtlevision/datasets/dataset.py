@@ -1,5 +1,6 @@
 """Labelled images, in the one form that loaders give and comparisons take."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -46,6 +47,8 @@ class Dataset:
         What a webcam folder lost, counted by camera and reason.
     notes : sequence of str
         What the loader has to say. Every output repeats it.
+    sources : sequence of paths
+        The files that the loader looked at, such as tables. `files` adds the images.
 
     Examples
     --------
@@ -69,6 +72,7 @@ class Dataset:
     cameras: list["Camera"]
     dropped: dict[tuple[str, str], int]
     notes: list[str]
+    sources: list[str]
 
     def __init__(
         self,
@@ -85,6 +89,7 @@ class Dataset:
         cameras: Sequence["Camera"] = (),
         dropped: dict[tuple[str, str], int] | None = None,
         notes: Sequence[str] = (),
+        sources: Sequence[str | os.PathLike] = (),
     ) -> None:
         self.images = np.fromiter(as_frames(images), object)
         self.task = task or tell_task(target)
@@ -98,6 +103,7 @@ class Dataset:
         self.cameras = list(cameras)
         self.dropped = dict(dropped or {})
         self.notes = list(notes)
+        self.sources = [os.fspath(source) for source in sources]
 
     def _column(self, name: str, values: Any, kind: type) -> np.ndarray | None:
         if values is None:
@@ -126,6 +132,12 @@ class Dataset:
     def names(self) -> np.ndarray:
         """Each image's path, or its row number if it is no file."""
         return np.array([frame.path or str(row) for row, frame in enumerate(self.images)], object)
+
+    @property
+    def files(self) -> list[str]:
+        """Every file that the data was read from, none of which an output may replace."""
+        paths = [frame.path for frame in self.images if frame.path]
+        return list(dict.fromkeys([*self.sources, *paths]))
 
     @property
     def attribute_names(self) -> list[str]:
@@ -159,3 +171,8 @@ class Dataset:
         if self.groups is not None and len(set(self.groups)) > 1:
             counts.append(f"{len(set(self.groups))} groups")
         return f"{self.task}. {', '.join(counts)}."
+
+    def summary(self) -> str:
+        """What a run says of its data: `describe`, the classes with their counts, and the notes."""
+        lines = [f"Task: {self.describe()}", self.kind.describe_labels(self.target), *self.notes]
+        return "\n".join(filter(None, lines))

@@ -1,93 +1,169 @@
-"""Images in folders."""
+"""A folder for each class."""
 
 import os
+import re
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from .._utils.validation import check_count
 from ..images import Frame, time_in_name
 from .dataset import Dataset
+from .files import IMAGE_FOLDERS, existing_folder, find_files, some, subfolders
+from .masks import mask_notes, without_masks
+from .sides import SIDES, training_mask
 
-# HEIC is listed so that such files are reported as unreadable, not passed over.
-_FORMATS = "avif bmp gif heic heif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp"
-ENDINGS = frozenset(f".{ending}" for ending in _FORMATS.split())
-SIDES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("test", "testing"), "test"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-}
+_SIDE = re.compile(rf"(?<![a-z])({'|'.join(SIDES)})(?![a-z])")
 
 
-def _is_visible(name: str) -> bool:
-    return not name.startswith(".") and name not in ("__MACOSX", "@eaDir", "__pycache__")
+class _Row(NamedTuple):
+    path: str
+    label: str
+    side: str
+    is_nested: bool = False  # Whether it lies in a subfolder of its class's folder.
 
 
-def existing_folder(path: str | os.PathLike) -> Path:
-    if not Path(path).is_dir():
-        raise FileNotFoundError(f"{path}: no such folder.")
-    return Path(path)
+def load_folders(root: str | os.PathLike, *, class_depth: int | None = None) -> Dataset:
+    """Read a folder for each class, directly under `root` or under its `train` and `test`.
 
+    Parameters
+    ----------
+    root : folder
+        Hidden files, stray files and masks in it are passed over.
+    class_depth : int, optional
+        How many folders down the classes are. By default 1, or 2 under folders that are named by
+        their subfolders' initial.
 
-def subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and _is_visible(path.name))
-
-
-def child(folder: Path, name: str) -> Path | None:
-    """The entry of this name, in any letter case."""
-    if (folder / name).exists():
-        return folder / name
-    entries = sorted(folder.iterdir()) if folder.is_dir() else []
-    return next((path for path in entries if path.name.casefold() == name.casefold()), None)
-
-
-def find_files(folder: str | os.PathLike, endings: frozenset[str] = ENDINGS) -> list[str]:
-    """The images at any depth under a folder, sorted, without hidden and stray files."""
-    found, seen = [], set()
-    for parent, folders, names in os.walk(existing_folder(folder), followlinks=True):
-        looped = os.path.realpath(parent) in seen
-        seen.add(os.path.realpath(parent))
-        folders[:] = [] if looped else sorted(filter(_is_visible, folders))
-        found += [
-            os.path.join(parent, name)
-            for name in names
-            if not looped and _is_visible(name) and os.path.splitext(name)[1].lower() in endings
-        ]
-    return sorted(found)
-
-
-def training_mask(sides: list[str]) -> np.ndarray:
-    """Which of "train", "val" and "test" are trained on: "val" is, unless there is no "test"."""
-    return np.array(sides) != ("test" if "test" in sides else "val")
-
-
-def load_folders(root: str | os.PathLike) -> Dataset:
-    """A folder for each class, directly under `root` or under its `train` and `test`.
-
-    Returns a Dataset: `images` (Frames, with any time in their names), `target`, `is_train` (None
-    without `train` and `test`) and `notes`.
+    Returns
+    -------
+    Dataset
+        The Frames have any time in their names. `is_train` is None without `train` and `test`.
     """
+    if class_depth is not None:
+        check_count("class_depth", class_depth)
     root = existing_folder(root)
-    sides = {
-        path: SIDES[path.name.lower()] for path in subfolders(root) if path.name.lower() in SIDES
-    }
-    # A class may well be called "train"; a side holds folders.
-    is_split = any(side == "train" and subfolders(path) for path, side in sides.items())
-    rows, spellings = [], dict[str, str]()
-    for parent in sides if is_split else [root]:
-        for folder in subfolders(parent):
-            label = spellings.setdefault(folder.name.strip().casefold(), folder.name.strip())
-            rows += [(path, label, sides.get(parent, "")) for path in find_files(folder)]
-    if not rows:
+    files = find_files(root)
+    images, masks = without_masks(files)
+    top = _unwrapped(root, images)
+    sides = _find_sides(top) or {top: ""}
+    rows = {side: _side_rows(side, name, images, class_depth) for side, name in sides.items()}
+    training = [row for side in rows.values() for row in side if row.side in ("", "train")]
+    if not training:
         raise ValueError(
             f"{root}: found no folders of images. Put each class in a folder of its own, or "
             "pass a CSV with the columns image and label."
         )
-    paths, labels, side_of_each = zip(*rows)
-    outside = len(find_files(root)) - len(paths)
-    is_train = training_mask(list(side_of_each))
+    classes = {row.label for row in training}
+    tables = [path for side in sides if (path := _annotations(side)).is_file()]
+    kept = [row for side in sides for row in _with_known_classes(side, rows[side], classes)]
+    notes = mask_notes(masks) + _outside_notes(images, kept)
+    if class_depth is None:
+        notes += _nesting_notes(kept)
     return Dataset(
-        images=[Frame(path, time=time_in_name(path, or_date=True)) for path in paths],
-        target=np.array(labels),
-        is_train=None if is_train.all() else is_train,
-        notes=[f"Left out {outside} images that lie in no class folder."] if outside > 0 else [],
+        images=[frame_of(row.path) for row in kept],
+        target=np.array([row.label for row in kept]),
+        is_train=training_mask([row.side for row in kept]),
+        notes=notes,
+        sources=[*files, *tables],
     )
+
+
+def frame_of(path: str) -> Frame:
+    """A loose file, with the time or date in its name."""
+    return Frame(path, time=time_in_name(path, or_date=True))
+
+
+def _unwrapped(root: Path, images: list[str]) -> Path:
+    """An archive often unpacks into one folder that holds everything."""
+    while len(inner := subfolders(root)) == 1 and len(subfolders(inner[0])) > 1:
+        if _find_sides(root) or str(inner[0]) in map(os.path.dirname, images):
+            break
+        root = inner[0]
+    return root
+
+
+def _find_sides(root: Path) -> dict[Path, str]:
+    """train/ with test/ or val/, also as seg_train/ with seg_test/."""
+    by_pattern: dict[str, dict[Path, str]] = defaultdict(dict)
+    for folder in subfolders(root):
+        name = folder.name.casefold()
+        if word := _SIDE.search(name):
+            inner = folder / folder.name  # Such as seg_train/seg_train/.
+            by_pattern[_SIDE.sub("*", name)][inner if inner.is_dir() else folder] = SIDES[word[0]]
+    for pattern, sides in sorted(by_pattern.items(), key=lambda entry: entry[0] != "*"):
+        has_classes = any(side == "train" and _holds_classes(path) for path, side in sides.items())
+        # A class may well be called "train" or "freight_train".
+        if has_classes and (pattern == "*" or len(sides) > 1):
+            return sides
+    return {}
+
+
+def _holds_classes(folder: Path) -> bool:
+    return any(inner.name.casefold() not in IMAGE_FOLDERS for inner in subfolders(folder))
+
+
+def _side_rows(folder: Path, side: str, images: list[str], depth: int | None) -> list[_Row]:
+    prefix = "" if folder == Path() else os.path.join(folder, "")
+    inside = {}
+    for path in images:
+        relative = path.removeprefix(os.curdir + os.sep)
+        if relative.startswith(prefix):
+            inside[path] = relative[len(prefix) :].split(os.sep)[:-1]
+    depth = depth or (2 if _is_sorted_by_initial([*inside.values()]) else 1)
+    rows = []
+    for path, folders in sorted(inside.items(), key=lambda entry: entry[1][:depth]):
+        if len(folders) >= depth:
+            is_nested = any(name.casefold() not in IMAGE_FOLDERS for name in folders[depth:])
+            rows.append(_Row(path, folders[depth - 1].strip(), side, is_nested))
+    return rows
+
+
+def _is_sorted_by_initial(folder_lists: list[list[str]]) -> bool:
+    """As in SUN and Places: a/airfield, a/alley, b/beach."""
+    return all(
+        len(folders) > 1 and folders[1][0] == folders[0] and folders[1][:2].isalpha()
+        for folders in folder_lists
+        if folders
+    )
+
+
+def _annotations(side: Path) -> Path:
+    """Where Tiny-ImageNet lists the classes of val/images/."""
+    return side / f"{side.name}_annotations.txt"
+
+
+def _with_known_classes(side: Path, rows: list[_Row], classes: set[str]) -> list[_Row]:
+    """A test side's rows under the training side's spellings; none if it has no labels."""
+    labels = {row.label for row in rows}
+    spellings = {}
+    for label in labels - classes:
+        alike = [name for name in classes - labels if name.casefold() == label.casefold()]
+        if len(alike) == 1:
+            spellings[label] = alike[0]
+    if len(labels) > 1 or labels & classes or spellings:
+        return [row._replace(label=spellings.get(row.label, row.label)) for row in rows]
+    if not _annotations(side).is_file():
+        return []
+    lines = _annotations(side).read_text("utf-8-sig").splitlines()
+    listed = {words[0]: words[1] for words in map(str.split, lines) if len(words) > 1}
+    named = [(row, os.path.basename(row.path)) for row in rows]
+    return [row._replace(label=listed[name]) for row, name in named if name in listed]
+
+
+def _outside_notes(images: list[str], rows: list[_Row]) -> list[str]:
+    outside = sorted(set(images) - {row.path for row in rows})
+    if not outside:
+        return []
+    folders = some(dict.fromkeys(map(os.path.dirname, outside)))
+    return [f"Left out {len(outside):,} images that lie in no class folder: in {folders}."]
+
+
+def _nesting_notes(rows: list[_Row]) -> list[str]:
+    if not all(row.is_nested for row in rows):
+        return []
+    return [
+        f"The class folders hold only subfolders, such as {os.path.dirname(rows[0].path)}. If "
+        "those are the classes, pass --class-depth 2."
+    ]

@@ -1,145 +1,108 @@
-"""A CSV of images with a class, a number or part attributes."""
+"""A table's labels: classes, numbers or attribute marks."""
 
-import os
 import re
-from pathlib import Path
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ..images import Frame, time_in_name
+from .._utils.validation import check_choice
 from ..tasks import tell_task
-from .dataset import Dataset
-from .folders import SIDES, child, training_mask
-from .tables import MISSING, Table
+from .cells import MISSING
+from .files import some
+from .tables import Table
 
-IMAGE = ("image", "image_path", "path", "file", "filename", "file_name", "filepath", "image_id")
-_LABEL = ("label", "class", "target", "category", "value", "temperature")
-_GROUP, _PAIR = ("group", "camera"), ("pair", "pair_id")
-_TIME = ("time", "timestamp", "datetime", "date_time", "date")
 _MARKS = {
     **dict.fromkeys(("1", "+1", "true", "yes", "y", "x"), 1.0),
     **dict.fromkeys(("0", "-1", "false", "no", "n"), 0.0),
     **dict.fromkeys(MISSING, np.nan),
 }
-_ZEROS = re.compile(r"(?<=\d)([.,]0+)?(e[+-]?0+)?$")
+_TRAILING_ZEROS = re.compile(r"(?<=\d)([.,]0+)?(e[+-]?0+)?$")
+_LIKE_A_NUMBER = re.compile(r"[+−-]?[\d.,\s]+(e.?\d+)?(°C?)?", re.IGNORECASE)
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
+_TASK_OF_COLUMN = {
+    **dict.fromkeys(("class", "category"), "classify"),
+    **dict.fromkeys(("value", "temperature"), "regress"),
+}
+_NO_READING = -9999
+_STRAY_SHARE = 0.1  # of a label's rows, up to which another spelling is a slip
 
 
-def load_csv(path: str | os.PathLike, task: str | None = None) -> Dataset:
-    """Read `image` and `label` or `part::pattern` columns, with any group, split, time and pair.
-
-    Returns a Dataset: `images`, `target`, `task`, `notes`, and `attributes`, `groups` and
-    `is_train`, each None if the table does not give it. Paths are relative to the table.
-    """
-    table = Table(
-        path, lambda names: len(names) > 1 and any(n in IMAGE for n in names), "image, label"
-    )
-    paths = image_paths(table)
-    marked = [name for name in table.names if "::" in name]
-    attributes: Any = None
-    if task == "attributes" or (task is None and marked):
-        if not marked:
-            raise ValueError(f"{path}: attribute columns are named part::pattern, and none is.")
-        task, target = "attributes", np.column_stack([read_marks(table, name) for name in marked])
-        titles = [table.titles[table.names.index(name)].casefold() for name in marked]
-        attributes = [tuple(map(str.strip, title.split("::", 1))) for title in titles]
-    else:
-        task, target = _read_labels(table, task)
-    group = table.find(*_GROUP)
-    groups = _spelled_alike(table.text(group, required=True)) if any(table.text(group)) else None
-    pairs = _spelled_alike(table.text(table.find(*_PAIR)))
-    has_pairs = any(pairs)
-    clock = ("date", "time") if {"date", "time"} <= set(table.names) else (table.find(*_TIME),)
-    times = table.times(*filter(None, clock)) or [None] * len(table)
-    images = [
-        Frame(
-            file,
-            camera=groups[row] if groups else None,
-            pair_id=(pairs[row] or ("alone", row)) if has_pairs else None,
-            time=times[row] or time_in_name(file, or_date=True),
-        )
-        for row, file in enumerate(paths)
-    ]
-    return Dataset(
-        images=images,
-        target=target,
-        task=task,
-        attributes=attributes,
-        groups=np.array(groups) if groups else None,
-        is_train=read_sides(table),
-        notes=[],
-    )
-
-
-def image_paths(table: Table) -> list[str]:
-    """The image column as paths. A file that does not exist is left for the caller to report."""
-    paths = []
-    for cell in table.text(table.find(*IMAGE), required=True):
-        path = table.path.parent / cell.replace("\\", "/")
-        paths.append(str(path if path.exists() else _find_moved(table.path.parent, cell) or path))
-    return paths
-
-
-def _find_moved(folder: Path, cell: str) -> Path | None:
-    """Follow a path typed on Windows: in any letter case, and from another machine's drive."""
-    parts = cell.replace("\\", "/").split("/")
-    for start in range(1, len(parts)) if re.match(r"[A-Za-z]:|\\\\", cell) else [0]:
-        path: Path | None = folder
-        for part in parts[start:]:
-            path = path and child(path, part)
-        if path:
-            return path
-    return None
+class Labels(NamedTuple):
+    task: str
+    target: np.ndarray
+    notes: list[str]
 
 
 def read_marks(table: Table, name: str) -> np.ndarray:
     """A column of 1, 0 and NaN for unknown."""
     cells = table.text(name)
-    meanings = {
-        cell: _MARKS.get(_ZEROS.sub("", cell.casefold().replace("−", "-"))) for cell in set(cells)
-    }
-    for cell, meaning in meanings.items():
-        if meaning is None:
+    meanings = {}
+    for cell in dict.fromkeys(cells):
+        plain = _TRAILING_ZEROS.sub("", cell.casefold().replace("−", "-"))
+        if plain not in _MARKS:
             raise table.error(cells.index(cell), f"{name} must be 1, 0 or empty, not {cell!r}.")
+        meanings[cell] = _MARKS[plain]
     return np.array([meanings[cell] for cell in cells], np.float32)
 
 
-def read_sides(table: Table) -> np.ndarray | None:
-    """Which rows the `split` column trains on."""
-    cells = table.text("split")
-    if not any(cells):
-        return None
-    for row, cell in enumerate(cells):
-        if cell.casefold() not in SIDES:
-            raise table.error(row, f"split must be train or test, not {cell!r}.")
-    is_train = training_mask([SIDES[cell.casefold()] for cell in cells])
-    return None if is_train.all() else is_train
-
-
-def _spelled_alike(cells: list[str]) -> list[str]:
-    spellings: dict[str, str] = {}
-    return [spellings.setdefault(" ".join(cell.casefold().split()), cell) for cell in cells]
-
-
-def _read_labels(table: Table, task: str | None) -> tuple[str, np.ndarray]:
-    known = {*IMAGE, *_GROUP, *_PAIR, *_TIME, "split", ""}
-    others = [name for name in table.names if name not in known]
-    name = table.find(*_LABEL) or (others[0] if len(others) == 1 else None)
-    if name is None:
-        raise ValueError(f"{table.path}: name one column label; it has {', '.join(table.titles)}.")
+def read_labels(table: Table, name: str, task: str | None, label_case: str | None) -> Labels:
+    """A column as classes or as numbers. `tell_task` decides where `task` is None."""
+    check_choice("label_case", label_case, (None, "keep", "merge"))
     cells = table.text(name, required=True)
-    is_numeric = (
-        np.mean([bool(re.fullmatch(r"[+−-]?[\d.,\s]+(e.?\d+)?", c, re.I)) for c in cells]) > 0.5
-    )
-    if task == "classify" or (task is None and (not is_numeric or name in ("class", "category"))):
-        return "classify", np.array(_spelled_alike(cells))
+    is_numeric = np.mean([bool(_LIKE_A_NUMBER.fullmatch(cell)) for cell in cells]) > 0.5
+    task = task or (_TASK_OF_COLUMN.get(name) if is_numeric else "classify")
+    if task == "classify":
+        meanings: Sequence = [plain_spelling(cell) for cell in cells]
+    else:
+        values = _read_values(table, name)
+        if task == "regress" or tell_task(values) == "regress":
+            return Labels("regress", values, [])
+        meanings = values.tolist()
+    spellings = [" ".join(cell.split()) for cell in cells]
+    merged = {} if label_case == "keep" else _merges(table, spellings, meanings, label_case)
+    classes = [merged.get(spelling, spelling) for spelling in spellings]
+    listed = some((f"{stray!r} into {usual!r}" for stray, usual in merged.items()), 10)
+    notes = [f"Merged the label {listed}."] if merged else []
+    are_integers = task is None and all(map(_PLAIN_INTEGER.fullmatch, set(classes)))
+    return Labels("classify", np.array(classes).astype(int if are_integers else str), notes)
+
+
+def plain_spelling(cell: str) -> str:
+    """A cell without its letter case and stray spaces."""
+    return " ".join(cell.casefold().split())
+
+
+def _read_values(table: Table, name: str) -> np.ndarray:
     try:
         values = table.numbers(name, unit="°C?")
     except ValueError as error:
         raise ValueError(f"{error} If these are classes, pass --task classify.") from None
-    if np.isnan(values).any() or (values == -9999).any():
-        row = int(np.argmax(np.isnan(values) | (values == -9999)))
-        raise table.error(row, f"{name} is missing ({cells[row]!r}): fill it in or drop the row.")
-    if task is None and tell_task(values) == "classify" and name not in ("value", "temperature"):
-        return "classify", values.astype(int)
-    return "regress", values
+    is_missing = np.isnan(values) | (values == _NO_READING)
+    if is_missing.any():
+        row = int(is_missing.argmax())
+        cell = table.text(name)[row]
+        raise table.error(row, f"{name} is missing ({cell!r}): fill it in or drop the row.")
+    return values
+
+
+def _merges(
+    table: Table, spellings: list[str], meanings: Sequence, label_case: str | None
+) -> dict[str, str]:
+    """Each stray spelling with the usual one."""
+    counts_by_meaning: dict[object, Counter[str]] = defaultdict(Counter)
+    for spelling, meaning in zip(spellings, meanings):
+        counts_by_meaning[meaning][spelling] += 1
+    merged: dict[str, str] = {}
+    for counts in counts_by_meaning.values():
+        (usual, _), *others = counts.most_common()
+        most_strays = max(1, _STRAY_SHARE * counts.total())
+        if label_case != "merge" and any(count > most_strays for _, count in others):
+            listed = some(f"{spelling!r} ({count:,})" for spelling, count in counts.most_common())
+            raise ValueError(
+                f"{table.path}: are the labels {listed} one class? Pass --label-case merge if "
+                "they are, or --label-case keep if not."
+            )
+        merged |= {spelling: usual for spelling, _ in others}
+    return merged

@@ -11,7 +11,8 @@ from PIL import Image
 from .._utils.parallel import map_each
 from ..images import Frame
 from .dataset import Dataset
-from .webcams.clocks import on_clock, sun_events, time_zone
+from .webcams.clocks import on_clock, time_zone
+from .webcams.sun import sun_events
 
 _COLOURS = {
     "red": (210, 40, 40),
@@ -32,48 +33,62 @@ def simulate_webcams(
     hours: tuple[int, ...] = (11,),
     seed: int = 0,
 ) -> tuple[Path, Path]:
-    """Write a webcam folder and a weather folder under `folder`, and return the two.
+    """Write a webcam folder and a weather folder under `folder`.
 
     On one day in `every`, each camera has a frame at sunrise, at sunset and at each of `hours`.
     Sunsets are a little warmer and hazier than sunrises, and the ground greens with the warmth.
+
+    Parameters
+    ----------
+    folder : path
+    n_cameras, n_days : int, default=6 and 20
+    size : (width, height), default=(160, 120)
+    every : int, default=7
+        Days from one simulated day to the next.
+    n_test_cameras : int, default=0
+        How many of the cameras are on the test side.
+    hours : tuple of int, default=(11,)
+    seed : int, default=0
+
+    Returns
+    -------
+    webcams, weather : Path
     """
-    webcams, weather = Path(folder) / "webcams", Path(folder) / "weather"
+    webcams = Path(folder) / "webcams"
+    weather = Path(folder) / "weather"
     days = [date(2020, 1, 1) + timedelta(days=every * index) for index in range(n_days)]
 
     def write_camera(index: int) -> str:
-        rng, name = np.random.default_rng([seed, index]), f"camera{index:03}"
-        latitude, longitude = rng.uniform(25, 55), rng.uniform(-170, 170)
+        rng = np.random.default_rng([seed, index])
+        name = f"camera{index:03}"
+        latitude = rng.uniform(25, 55)
+        longitude = rng.uniform(-170, 170)
         zone_name = f"UTC{round(longitude / 15):+03}:00"
-        scene, zone, readings = (
-            _Scene(rng, *size),
-            time_zone(zone_name),
-            ["time,temperature,weather"],
-        )
+        zone = time_zone(zone_name)
+        scene = _Scene(rng, *size)
+        readings = ["time,temperature,weather"]
         for parent in (webcams, weather):
             (parent / name).mkdir(parents=True, exist_ok=True)
         for day in days:
             season = -np.cos(2 * np.pi * (day.timetuple().tm_yday - 15) / 365)
-            degrees, cloud = 10 + 10 * season + rng.normal(0, 3), rng.random()
+            degrees = 10 + 10 * season + rng.normal(0, 3)
+            cloud = rng.random()
+            sky = "Cloudy" if cloud > 0.5 else "Clear"
             moments = dict(zip(sun_events(day, latitude, longitude), (-1, 1)))
-            moments |= {
-                datetime.combine(day, time(hour), zone).astimezone(UTC): 0 for hour in hours
-            }
+            for hour in hours:
+                moments[datetime.combine(day, time(hour), zone).astimezone(UTC)] = 0
             for moment, evening in moments.items():
                 local = on_clock(moment, zone)
-                pixels = scene.render(rng, evening, degrees, cloud)
-                Image.fromarray(pixels).save(
-                    webcams / name / f"{local:%Y%m%d_%H%M%S}.jpg", quality=90
-                )
-                sky = "Cloudy" if cloud > 0.5 else "Clear"
+                image = Image.fromarray(scene.render(rng, evening, degrees, cloud))
+                image.save(webcams / name / f"{local:%Y%m%d_%H%M%S}.jpg", quality=90)
                 readings.append(f"{local:%Y-%m-%d %H:%M},{degrees:.1f},{sky}")
         (weather / name / "readings.csv").write_text("\n".join(readings) + "\n")
         side = "test" if index >= n_cameras - n_test_cameras else "train"
         return f"{name},{latitude:.4f},{longitude:.4f},{zone_name},{side}\n"
 
     rows = map_each(write_camera, range(n_cameras), "Simulating")
-    (webcams / "cameras.csv").write_text(
-        "camera,latitude,longitude,timezone,split\n" + "".join(rows)
-    )
+    header = "camera,latitude,longitude,timezone,split\n"
+    (webcams / "cameras.csv").write_text(header + "".join(rows))
     return webcams, weather
 
 
@@ -114,11 +129,24 @@ class _Scene:
 def simulate_creatures(n_images: int = 400, size: int = 96, seed: int = 0) -> Dataset:
     """Creatures with a round head, a square wing and a pointed tail, each in one of four colours.
 
-    Returns a Dataset like `load_cub`'s.
+    Parameters
+    ----------
+    n_images : int, default=400
+    size : int, default=96
+        The side of an image, in pixels.
+    seed : int, default=0
+
+    Returns
+    -------
+    Dataset
+        Like `load_cub`'s.
     """
-    rng, radius = np.random.default_rng(seed), size // 8
+    rng = np.random.default_rng(seed)
+    radius = size // 8
     attributes = [(part, colour) for part in _PARTS for colour in _COLOURS]
-    images, marks, labels = [], [], np.zeros((n_images, len(attributes)), np.float32)
+    images = []
+    marks = []
+    labels = np.zeros((n_images, len(attributes)), np.float32)
     for row in range(n_images):
         pixels = (120 + 10 * _clouds(rng, size, size, 8)).repeat(3, 2).astype(np.uint8)
         angles = rng.uniform(0, 2 * np.pi) + 2 * np.pi * rng.permutation(3) / 3

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..datasets.webcams.cameras import Camera, Dropped, timed_frames
+from ..datasets.webcams.cameras import Camera
+from ..datasets.webcams.frames import Dropped, timed_frames
 from ..images import Frame, as_frames, time_in_name
 from ..temperature import LocalRegression
 from .survey import Survey, survey

@@ -1,33 +1,48 @@
-"""A webcam folder: its cameras, their timed frames, and which frames are unusable."""
+"""Cameras: the rows of cameras.csv, or one that options describe."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
 import numpy as np
 
-from ..._utils.parallel import map_each
-from ...images import Frame, ImageError, load_resized, time_in_exif, time_in_name
-from ..folders import child, existing_folder, find_files
-from ..labels import read_sides
+from ...images import Frame, time_in_exif, time_in_name
+from ..files import child, existing_folder
+from ..sides import read_sides
 from ..tables import Table
-from .clocks import clock_change, on_clock, time_zone
+from .clocks import is_local, on_clock, time_zone
 
-PREVIOUS_FRAMES = 3
-_COLUMNS = (
-    ("camera", "name"),
-    ("latitude", "lat"),
-    ("longitude", "lon", "long", "lng"),
-    ("timezone", "time_zone", "tz"),
-)
+Location = str | Sequence[float]
+Crop = str | Sequence[int]
+
+_NAME = ("camera", "name")
+_LATITUDE = ("latitude", "lat")
+_LONGITUDE = ("longitude", "lon", "long", "lng")
+_TIMEZONE = ("timezone", "time_zone", "tz")
+_CROPS = ("crop_left", "crop_top", "crop_right", "crop_bottom")
 
 
 @dataclass(frozen=True)
 class Camera:
-    """A row of cameras.csv."""
+    """A fixed camera.
+
+    Parameters
+    ----------
+    name : str
+        Also the name of its folder.
+    latitude, longitude : float
+        Degrees north and east.
+    timezone : str
+        The clock that its frames are named by, as "America/Vancouver" or "UTC-05:00".
+    crop_top, crop_bottom, crop_left, crop_right : int, default=0
+        Pixels to cut from each edge, where a burnt-in clock would give the label away.
+    is_train : bool, optional
+        Its side of a given split.
+    weather_timezone, weather_unit : str, default=""
+        The clock of its weather files, and "C" or "F", where they do not say.
+    """
 
     name: str
     latitude: float
@@ -37,30 +52,93 @@ class Camera:
     is_train: bool | None = None
     weather_timezone: str = ""
     weather_unit: str = ""
+    crop_bottom: int = 0
+    crop_left: int = 0
+    crop_right: int = 0
+
+    @property
+    def crop(self) -> tuple[int, int, int | None, int | None] | None:
+        """The four margins as a `Frame.crop`."""
+        if not (self.crop_left or self.crop_top or self.crop_right or self.crop_bottom):
+            return None
+        return self.crop_left, self.crop_top, -self.crop_right or None, -self.crop_bottom or None
+
+    def local_zone(self, year: int) -> tzinfo:
+        """Its own clock; or, if that is far from the sun as UTC may be, its longitude's hour."""
+        zone = time_zone(self.timezone)
+        if is_local(zone, self.longitude, year):
+            return zone
+        return timezone(timedelta(hours=round(self.longitude / 15)))
 
     def frame(self, path: str, moment: datetime | None = None) -> Frame:
-        """A raw file with this camera's crop and clock."""
-        moment = moment or time_in_name(path) or time_in_exif(path)
-        return Frame(
-            path,
-            camera=self.name,
-            time=moment and on_clock(moment, time_zone(self.timezone)),
-            crop=(0, self.crop_top, None, None) if self.crop_top else None,
+        """A raw file with this camera's name and crop, and its time in `local_zone`."""
+        moment = moment or time_of_file(path)
+        if moment is not None:
+            moment = on_clock(moment, time_zone(self.timezone))
+            moment = moment.astimezone(self.local_zone(moment.year))
+        return Frame(path, camera=self.name, time=moment, crop=self.crop)
+
+
+def time_of_file(path: str) -> datetime | None:
+    """EXIF with an offset, else the name, else EXIF on the camera's clock."""
+    in_exif = time_in_exif(path)
+    in_name = time_in_name(path)
+    if in_name is None or (in_exif is not None and in_exif.tzinfo):
+        return in_exif
+    is_from_pixel_phone = os.path.basename(path).startswith("PXL_")
+    return in_name.replace(tzinfo=UTC) if is_from_pixel_phone else in_name
+
+
+def find_cameras(
+    folder: str | os.PathLike,
+    location: Location | None,
+    timezone: str | None,
+    crop: Crop | None,
+) -> dict[Camera, Path]:
+    """Each camera with its folder: those in cameras.csv, or the one that the options describe."""
+    root = existing_folder(folder)
+    if location is None and timezone is None and crop is None:
+        return read_cameras(root)
+    if child(root, "cameras.csv"):
+        raise ValueError(f"{root} has a cameras.csv: give locations, zones and crops there.")
+    if location is None or timezone is None:
+        raise ValueError(f"{root}: one camera needs both --location LAT,LON and --timezone ZONE.")
+    latitude, longitude = _numbers("--location", location, "LAT,LON")
+    margins = _numbers("--crop", "0,0,0,0" if crop is None else crop, "LEFT,TOP,RIGHT,BOTTOM")
+    camera = Camera(root.resolve().name, latitude, longitude, timezone)
+    return {checked(_with_margins(camera, margins)): root}
+
+
+def _numbers(option: str, given: str | Sequence[float], form: str) -> list[float]:
+    try:
+        numbers = [float(part) for part in (given.split(",") if isinstance(given, str) else given)]
+    except ValueError:
+        numbers = []
+    if len(numbers) != len(form.split(",")):
+        raise ValueError(f"{option} must be the numbers {form}, not {given!r}.")
+    return numbers
+
+
+def _with_margins(camera: Camera, margins: Sequence[float]) -> Camera:
+    for name, margin in zip(_CROPS, margins):
+        if not margin >= 0 or margin % 1:
+            raise ValueError(f"{name} must be a number of pixels, not {margin:g}.")
+    left, top, right, bottom = map(int, margins)
+    return replace(camera, crop_left=left, crop_top=top, crop_right=right, crop_bottom=bottom)
+
+
+def checked(camera: Camera) -> Camera:
+    """The camera, or an error that names its wrong value."""
+    if not (abs(camera.latitude) <= 90 and abs(camera.longitude) <= 180):
+        raise ValueError(
+            f"{camera.latitude}, {camera.longitude} is not a latitude and longitude in degrees."
         )
-
-
-class Dropped(Counter[tuple[str, str]]):
-    """Counts by camera and reason."""
-
-    def add(self, camera: Camera, reason: str, count: int = 1) -> None:
-        if count:
-            self[camera.name, reason] += count
-
-    def notes(self) -> list[str]:
-        reasons: dict[str, list[str]] = {}
-        for (camera, reason), count in self.items():
-            reasons.setdefault(camera, []).append(f"{reason}: {count}")
-        return [f"Dropped from {camera}: {'; '.join(each)}." for camera, each in reasons.items()]
+    time_zone(camera.timezone)
+    if camera.weather_timezone:
+        time_zone(camera.weather_timezone)
+    if camera.weather_unit.lstrip("°º")[:1].upper() not in ("", "C", "F"):
+        raise ValueError(f"weather_unit must be C or F, not {camera.weather_unit!r}.")
+    return camera
 
 
 def read_cameras(webcams: str | os.PathLike) -> dict[Camera, Path]:
@@ -68,97 +146,42 @@ def read_cameras(webcams: str | os.PathLike) -> dict[Camera, Path]:
     root = existing_folder(webcams)
     path = child(root, "cameras.csv")
     if path is None:
-        raise FileNotFoundError(f"{root}: a webcam folder needs a cameras.csv.")
-    table = Table(
-        path,
-        lambda names: all(set(spellings) & set(names) for spellings in _COLUMNS),
-        "camera, latitude, longitude, timezone",
-    )
-    name, latitude, longitude, zone = (table.find(*spellings) for spellings in _COLUMNS)
-    places = zip(table.numbers(latitude, "°"), table.numbers(longitude, "°"))
-    zones = zip(table.text(zone, True), table.text("weather_timezone"))
-    crops, sides = np.nan_to_num(table.numbers("crop_top", "px")), read_sides(table)
-    units, cameras = table.text("weather_unit"), dict[Camera, Path]()
-    for row, (label, (north, east), clocks) in enumerate(
-        zip(table.text(name, True), places, zones)
-    ):
-        folder = child(root, label)
+        raise FileNotFoundError(
+            f"{root}: a webcam folder needs a cameras.csv. For one camera's frames, pass "
+            "--location LAT,LON and --timezone ZONE."
+        )
+    table = Table(path, _is_header, "camera, latitude, longitude, timezone")
+    names = table.text(table.find(*_NAME), required=True)
+    latitudes = table.numbers(table.find(*_LATITUDE), unit="°")
+    longitudes = table.numbers(table.find(*_LONGITUDE), unit="°")
+    zones = table.text(table.find(*_TIMEZONE), required=True)
+    margins = np.nan_to_num([table.numbers(name, unit="px") for name in _CROPS]).T
+    sides = read_sides(table)
+    weather_zones = table.text("weather_timezone")
+    weather_units = table.text("weather_unit")
+    cameras: dict[Path, Camera] = {}
+    for row, name in enumerate(names):
+        folder = child(root, name)
         if folder is None or not folder.is_dir():
-            raise table.error(row, f"the camera {label!r} has no folder in {root}.")
-        if folder in cameras.values():
-            raise table.error(row, f"the camera {label!r} is listed twice.")
-        if not (abs(north) <= 90 and abs(east) <= 180):
-            raise table.error(row, f"{north}, {east} is not a latitude and longitude in degrees.")
-        if crops[row] < 0 or crops[row] % 1:
-            raise table.error(row, f"crop_top must be a number of pixels, not {crops[row]}.")
+            raise table.error(row, f"the camera {name!r} has no folder in {root}.")
+        if folder in cameras:
+            raise table.error(row, f"the camera {name!r} is listed twice.")
+        camera = Camera(
+            name=folder.name,
+            latitude=float(latitudes[row]),
+            longitude=float(longitudes[row]),
+            timezone=zones[row],
+            is_train=None if sides is None else bool(sides[row]),
+            weather_timezone=weather_zones[row],
+            weather_unit=weather_units[row],
+        )
         try:
-            list(map(time_zone, filter(None, clocks)))
+            cameras[folder] = checked(_with_margins(camera, margins[row]))
         except ValueError as error:
             raise table.error(row, str(error)) from None
-        side = None if sides is None else bool(sides[row])
-        place = folder.name, float(north), float(east), clocks[0]
-        cameras[Camera(*place, int(crops[row]), side, clocks[1], units[row])] = folder
-    return cameras
+    return {camera: folder for folder, camera in cameras.items()}
 
 
-def seconds(frame: Frame) -> float:
-    assert frame.time is not None
-    return frame.time.timestamp()
-
-
-def timed_frames(camera: Camera, folder: Path, dropped: Dropped) -> list[Frame]:
-    """A camera's frames in order of time, each with those before it. No image is decoded."""
-    frames, zone = [], time_zone(camera.timezone)
-    for path in find_files(folder):
-        if "ir" in Path(path).stem.lower().replace("-", "_").split("_"):
-            dropped.add(camera, "infrared twins")
-        elif (moment := time_in_name(path) or time_in_exif(path)) is None:
-            dropped.add(camera, "no time in the name or EXIF")
-        elif clock_change(moment, zone):
-            dropped.add(camera, "unclear hour, at a change of the clocks")
-        else:
-            frames.append(camera.frame(path, moment))
-    frames.sort(key=seconds)
-    times = [seconds(frame) for frame in frames]
-    return [
-        frame.with_(previous=tuple(frames[max(0, first - PREVIOUS_FRAMES) : first][::-1]))
-        for frame, first in zip(frames, np.searchsorted(times, times))
-    ]
-
-
-def usable(camera: Camera, frames: Sequence[Frame], dropped: Dropped) -> list[Frame]:
-    """Frames in order of time, less the unreadable, the blank and a frozen camera's repeats."""
-    involved = {it.path: it for frame in frames for it in (*(frame.previous or ())[:1], frame)}
-    small = dict(
-        zip(involved, map_each(_small, [*involved.values()], camera.name) if frames else [])
-    )
-    kept: list[Frame] = []
-    seen = set()
-    for frame in frames:
-        pixels = small[frame.path]
-        before = [small[it.path] for it in (*(frame.previous or ())[:1], *kept[-1:])]
-        if pixels is None:
-            dropped.add(camera, "unreadable")
-        elif pixels.std(axis=(0, 1)).max() < 1.5:
-            dropped.add(camera, "blank")
-        elif pixels.tobytes() in seen or any(_is_repeat(pixels, other) for other in before):
-            dropped.add(camera, "repeats of a frozen camera")
-        else:
-            kept.append(frame)
-            seen.add(pixels.tobytes())
-    return kept
-
-
-def _small(frame: Frame) -> np.ndarray | None:
-    try:
-        return load_resized(frame, 32, 32)
-    except ImageError:
-        return None
-
-
-def _is_repeat(pixels: np.ndarray, other: np.ndarray | None) -> bool:
-    """The same picture, but for a new time stamp or a second compression."""
-    if other is None:
-        return False
-    change = np.abs(pixels.astype(np.int16) - other).max(axis=2)
-    return bool((change > 0).mean() < 0.1 or (change.max() <= 1 and (change > 0).mean() < 0.5))
+def _is_header(names: list[str]) -> bool:
+    required = (_NAME, _LATITUDE, _LONGITUDE, _TIMEZONE)
+    return all(set(spellings) & set(names) for spellings in required)

@@ -1,25 +1,33 @@
-"""Times in file names, time zones, and the sun."""
+"""Time zones, and the hours at which clocks change."""
 
 import re
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import datetime, time, timedelta, timezone, tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
-from astral import Observer, sun
+_OFFSET = re.compile(
+    r"(?:UTC|GMT)?\s*(?P<sign>[+−-])(?P<hours>\d{1,2})(?::?(?P<minutes>[0-5]\d))?", re.IGNORECASE
+)
+_LARGEST_OFFSET = 14  # hours
+_MOST_HOURS_FROM_SUN = 3.5  # for a civil clock; western China's is 3 ahead
+_MOST_HOURS_FROM_SUN_ON_UTC = 2  # Iceland's is 1.6 ahead
 
 
 @cache
 def time_zone(name: str) -> tzinfo:
     """A zone by its name, in any letter case, or a fixed offset such as UTC-05:00."""
-    offset = re.fullmatch(r"(?:UTC|GMT)?\s*([+−-])(\d{1,2})(?::?([0-5]\d))?", name, re.IGNORECASE)
-    if offset and int(offset[2]) <= 14:
-        span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-        return timezone(span if offset[1] == "+" else -span)
-    spelled = name.replace(" ", "_").casefold()
-    for known in available_timezones():
-        if known.casefold() == spelled:
-            return ZoneInfo(known)
+    offset = _OFFSET.fullmatch(name)
+    if offset and int(offset["hours"]) <= _LARGEST_OFFSET:
+        span = timedelta(hours=int(offset["hours"]), minutes=int(offset["minutes"] or 0))
+        return timezone(span if offset["sign"] == "+" else -span)
+    if known := _zone_names().get(name.replace(" ", "_").casefold()):
+        return ZoneInfo(known)
     raise ValueError(f"{name!r} is not a time zone, such as America/Vancouver or UTC-08:00.")
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.casefold(): name for name in available_timezones()}
 
 
 def on_clock(moment: datetime, zone: tzinfo) -> datetime:
@@ -35,30 +43,38 @@ def clock_change(moment: datetime, zone: tzinfo) -> float:
     return first - second
 
 
-def solar_day(moment: datetime, longitude: float) -> date:
-    return (moment.astimezone(UTC) + timedelta(hours=longitude / 15)).date()
+def _seasons(zone: tzinfo, year: int) -> list[datetime]:
+    return [datetime(year, month, 15, tzinfo=zone) for month in (1, 7)]
 
 
-def sun_events(day: date, latitude: float, longitude: float) -> list[datetime]:
-    """A solar day's sunrise and sunset; none in polar day or night."""
-    # On mean solar time, both events lie within the date that astral is asked about.
-    solar_time = timezone(timedelta(minutes=round(4 * longitude)))
-    try:
-        place = Observer(latitude, longitude)
-        return [event(place, day, solar_time) for event in (sun.sunrise, sun.sunset)]
-    except ValueError:
-        return []
+def standard_time(zone: tzinfo, year: int) -> timezone:
+    """A zone's clock without daylight saving."""
+    return timezone(min(moment.utcoffset() or timedelta() for moment in _seasons(zone, year)))
 
 
-def sun_elevation(moment: datetime, latitude: float, longitude: float) -> float:
-    """Degrees above the horizon."""
-    return sun.elevation(Observer(latitude, longitude), moment.astimezone(UTC), False)
+def abbreviations(zone: tzinfo, year: int) -> dict[str, int]:
+    """What a zone's clock is called in winter and in summer, with the seconds ahead of UTC."""
+    return {
+        str(moment.tzname()): int((moment.utcoffset() or timedelta()).total_seconds())
+        for moment in _seasons(zone, year)
+    }
+
+
+@cache
+def is_local(zone: tzinfo, longitude: float, year: int) -> bool:
+    """Whether people at a longitude could live by this clock, as in Canada they do not by UTC."""
+    hours_ahead = standard_time(zone, year).utcoffset(None) / timedelta(hours=1)
+    hours_from_sun = (hours_ahead - longitude / 15 + 12) % 24 - 12
+    return abs(hours_from_sun) <= (
+        _MOST_HOURS_FROM_SUN if hours_ahead else _MOST_HOURS_FROM_SUN_ON_UTC
+    )
 
 
 def time_of_day(hour: float | str) -> time:
     """11, 11.5 or "11:30" as a time."""
+    hours, _, minutes = str(hour).partition(":")
     try:
-        hours, _, minutes = str(hour).partition(":")
-        return time(*divmod(round(60 * float(hours)) + int(minutes or 0), 60))
+        total_minutes = round(60 * float(hours)) + int(minutes or 0)
+        return time(*divmod(total_minutes, 60))
     except ValueError:
         raise ValueError(f"{hour!r} is not an hour of the day, such as 11 or 11:30.") from None

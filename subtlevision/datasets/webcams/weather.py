@@ -1,125 +1,219 @@
 """A camera's weather records, on the right clock and in °C."""
 
-import re
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from pathlib import Path
+from collections.abc import Sequence
+from datetime import datetime, timedelta, timezone, tzinfo
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..folders import find_files
-from ..tables import MISSING, Table
-from .cameras import Camera, Dropped
-from .clocks import clock_change, on_clock, time_zone
+from ..cells import MISSING
+from ..files import some
+from ..tables import Table
+from . import exports
+from .cameras import Camera
+from .climate import is_too_hot, odd_daily_peak
+from .clocks import abbreviations, clock_change, is_local, on_clock, standard_time, time_zone
+from .frames import Dropped
 
-_TIME = re.compile(r"(date/?_?time|time|timestamp|date)(_?\(?(lst|utc|gmt|local)\)?)?")
-_TEMPERATURE = re.compile(
-    r"(?:air_)?temp(?:erature)?_?[(\[]?(?:°|º|deg(?:rees)?_?)?(c|f|celsius|fahrenheit)?[)\]]?"
-)
 _CLOUD = {"mainly clear": 1 / 3, "mostly cloudy": 2 / 3, "clear": 0.0, "cloudy": 1.0}
 _EVENTS = {"rain": "rain|drizzle", "fog": "fog", "snow": "snow"}
+_UNDER_CLOUD = "rain|drizzle|fog|snow|ice|hail|sleet|thunder|shower|overcast"
+_CLEAR_VISIBILITY = 50  # km
+_HOTTEST = 60  # °C
+_AGREE_WITHIN = 0.5  # °C
+_SET_CLOCK = "Pass --weather-timezone, or give weather_timezone in cameras.csv"
+_SET_UNIT = "Pass --weather-unit F or C, or give weather_unit in cameras.csv"
 
 
-def read_weather(folder: Path, camera: Camera, dropped: Dropped) -> tuple[pd.DataFrame, str]:
-    """Readings indexed by Unix time, and the clock they were taken to be on.
+class _Column(NamedTuple):
+    """A file's times or temperatures, and how they were understood."""
+
+    values: np.ndarray
+    origin: str
+    is_assumed: bool
+
+
+def read_weather(
+    files: Sequence[str], camera: Camera, dropped: Dropped
+) -> tuple[pd.DataFrame, str]:
+    """Readings indexed by Unix time, and words for the clock and the unit that they were on.
 
     The columns are `temperature` and, where the files describe the sky, scores from 0 to 1.
     """
-    parts, clocks = [], set()
-    for path in find_files(folder, frozenset({".csv", ".tsv"})):
-        table = Table(path, _is_header, "time, temperature")
-        times, clock = _read_times(table, camera)
-        parts.append(pd.DataFrame({"temperature": _celsius(table, camera), **_sky(table)}, times))
-        clocks.add(clock)
-    if not parts:
+    if not files:
         return pd.DataFrame({"temperature": []}), ""
+    parts, origins = zip(*(_read_file(path, camera) for path in files))
     readings = pd.concat(parts)
     dropped.add(camera, "readings with no clear time", int(readings.index.isna().sum()))
     readings = readings[readings.index.notna()]
     dropped.add(camera, "readings marked as missing", int(readings["temperature"].isna().sum()))
     readings = readings.dropna(subset="temperature").sort_index(kind="stable")
+    _check_assumptions(readings, camera, files)
     by_time = readings["temperature"].groupby(level=0)
-    agree = (by_time.transform("max") - by_time.transform("min") <= 0.5).to_numpy()
+    agree = (by_time.transform("max") - by_time.transform("min") <= _AGREE_WITHIN).to_numpy()
     dropped.add(camera, "readings that contradict another", int((~agree).sum()))
-    return readings[agree & ~readings.index.duplicated()], " and ".join(sorted(clocks))
+    readings = readings[agree & ~readings.index.duplicated()]
+    return readings.drop(columns=["assumed_clock", "assumed_unit"]), "; ".join(sorted(set(origins)))
 
 
-def _is_header(names: list[str]) -> bool:
-    return all(any(map(pattern.fullmatch, names)) for pattern in (_TIME, _TEMPERATURE))
+def _read_file(path: str, camera: Camera) -> tuple[pd.DataFrame, str]:
+    table = Table(path, exports.is_header, "time, temperature")
+    stations = set(table.text(table.find("station", "location_id"))) - {""}
+    if len(stations) > 1:
+        raise ValueError(f"{path} has several stations, {some(sorted(stations))}: keep one.")
+    export = exports.recognise(table)
+    temperatures = _read_celsius(table, export, camera)
+    times = _read_times(table, export, camera)
+    columns = {
+        "temperature": temperatures.values,
+        **_read_sky(table),
+        "assumed_clock": times.is_assumed,
+        "assumed_unit": temperatures.is_assumed,
+    }
+    return pd.DataFrame(columns, times.values), f"on {times.origin}, in {temperatures.origin}"
 
 
-def _read_times(table: Table, camera: Camera) -> tuple[list[float], str]:
-    columns = sorted(filter(_TIME.fullmatch, table.names), key=lambda name: (name[:4], -len(name)))
-    times = table.times(*(columns[:2] if columns[0] == "date" else columns[:1]))
+def _check_assumptions(readings: pd.DataFrame, camera: Camera, files: Sequence[str]) -> None:
+    unmarked = readings["temperature"][readings["assumed_unit"].to_numpy()]
+    if len(unmarked) and is_too_hot(unmarked, camera.latitude):
+        raise ValueError(
+            f"{some(files)}: readings of up to {unmarked.max():g} are too hot for °C at that "
+            f"latitude and season, and would fit °F. {_SET_UNIT}."
+        )
+    unzoned = readings["temperature"][readings["assumed_clock"].to_numpy()]
+    peak = odd_daily_peak(unzoned, camera.longitude)
+    if peak is not None:
+        raise ValueError(
+            f"{some(files)}: the days would be warmest at {round(peak) % 24}:00 by the sun, not in "
+            f"the afternoon, so the readings are on another clock. {_SET_CLOCK}, such as UTC."
+        )
+
+
+def _read_celsius(table: Table, export: exports.Export, camera: Camera) -> _Column:
+    name = exports.temperature_column(table)
+    stated = exports.stated_unit(table)
+    first = table.text(name)[0]
+    if exports.unit_in_cell(first) and not any(map(str.isdigit, first)):  # A row of units.
+        stated = exports.unit_in_cell(first)
+        table.drop_first_row()
+    given = camera.weather_unit.lstrip("°º")[:1].upper()
+    default = stated or given or export.unit or "C"
+    cells = table.text(name)
+    unit_cells = table.text(table.find("unit", "units", "temperature_unit", "temp_unit"))
+    own = [
+        exports.unit_in_cell(cell) or exports.unit_in_cell(unit)
+        for cell, unit in zip(cells, unit_cells)
+    ]
+    units = np.array([unit or default for unit in own])
+    # NOAA writes * for a value that it could not take, and s after one that it suspects.
+    values = table.numbers(name, unit=rf"{exports.UNIT_SUFFIX}|^\*|^.*\ds")
+    values[(np.abs(values) >= 999) | (values <= -99)] = np.nan
+    values = np.where(units == "F", (values - 32) / 1.8, values)
+    if (values > _HOTTEST).any():
+        row = int(np.argmax(values > _HOTTEST))
+        raise table.error(row, f"{cells[row]} is too hot for °{units[row]}. {_SET_UNIT}.")
+    is_known = np.isfinite(values)
+    is_assumed = not (stated or given or all(unit for unit, known in zip(own, is_known) if known))
+    origin = " and ".join(f"°{unit}" for unit in np.unique(units[is_known])) or f"°{default}"
+    if is_assumed:
+        origin += _assumed(export, export.unit)
+    return _Column(values, origin, is_assumed)
+
+
+def _assumed(export: exports.Export, documented: str) -> str:
+    return f" (as usual for {export.name})" if documented else " (assumed)"
+
+
+def _read_times(table: Table, export: exports.Export, camera: Camera) -> _Column:
+    times = _clock_times(table, camera)
     known = [moment for moment in times if moment]
     if len(known) > 1 and not any(moment.hour or moment.minute for moment in known):
         raise ValueError(f"{table.path}: the readings have dates but no time of day.")
-    zone, clock = _logger_clock(table, columns, camera, known[0] if known else datetime(2000, 1, 1))
-    stamps = []
-    for row, moment in enumerate(times):
-        change = clock_change(moment, zone) if moment else 0
-        if change > 0:
-            raise table.error(
-                row,
-                f"the clocks of {zone} skipped {moment}, so the logger keeps another time. Give it "
-                "in cameras.csv as weather_timezone, such as UTC-08:00.",
-            )
-        stamps.append(on_clock(moment, zone).timestamp() if moment and not change else np.nan)
-    return stamps, "their own offsets" if all(moment.tzinfo for moment in known) else clock
+    if all(moment.tzinfo for moment in known):
+        stamps = [moment.timestamp() if moment else np.nan for moment in times]
+        return _Column(np.array(stamps), "their own offsets", is_assumed=False)
+    stated = exports.stated_clock(table)
+    default = stated or _given_clock(export, camera) or export.clock or camera.timezone
+    own = table.text(table.find("timezone", "time_zone", "tz"))
+    names = [name or default for name in own]
+    zones = {name: _zone(table, name, camera, known[0].year) for name in set(names)}
+    stamps = [_unix_time(table, row, times[row], zones[name]) for row, name in enumerate(names)]
+    origin = " and ".join(
+        f"{name}, {zone}" if name == exports.STANDARD_TIME else name
+        for name, zone in sorted(zones.items())
+    )
+    is_assumed = not (stated or camera.weather_timezone or all(own))
+    if is_assumed:
+        origin = origin if export.clock else f"the camera's clock, {origin}"
+        origin += _assumed(export, export.clock)
+    return _Column(np.array(stamps), origin, is_assumed)
 
 
-def _logger_clock(
-    table: Table, columns: list[str], camera: Camera, when: datetime
-) -> tuple[tzinfo, str]:
-    if re.search("utc|gmt", columns[0] if columns[0] != "date" else columns[-1]):
-        return UTC, "UTC"
-    name = camera.weather_timezone or camera.timezone
-    zone = time_zone(name)
-    is_environment_canada = "date/time" in table.names and "temp_(°c)" in table.names
-    if not (is_environment_canada or "lst" in "".join(columns)):
-        return zone, name if camera.weather_timezone else f"the camera's clock, {name} (assumed)"
-    local = when.replace(tzinfo=zone)
-    standard = (local.utcoffset() or timedelta()) - (local.dst() or timedelta())
-    hours_from_sun = (standard / timedelta(hours=1) - camera.longitude / 15 + 12) % 24 - 12
-    if abs(hours_from_sun) > 2.5 and not camera.weather_timezone:
-        raise ValueError(
-            f"{table.path} is on local standard time, which the camera's clock, {name}, does not "
-            "tell. Give the station's zone in cameras.csv as weather_timezone."
-        )
-    return timezone(standard), f"local standard time, {timezone(standard)}"
+def _given_clock(export: exports.Export, camera: Camera) -> str:
+    """For a publisher that keeps standard time, the user's zone says only whose."""
+    return "" if export.clock == exports.STANDARD_TIME else camera.weather_timezone
 
 
-def _celsius(table: Table, camera: Camera) -> np.ndarray:
-    column = next(filter(None, map(_TEMPERATURE.fullmatch, table.names)))
-    values = table.numbers(column[0], unit="[°º]?[CF]?")
-    values[np.abs(values) >= 999] = np.nan
-    values[values <= -99] = np.nan
-    stated = (column[1] or camera.weather_unit.lstrip("°º"))[:1].lower()
-    if stated not in ("", "c", "f"):
-        raise ValueError(f"weather_unit must be C or F, not {camera.weather_unit!r}.")
-    cells, units = table.text(column[0]), table.text(table.find("unit", "units"))
-    suffixes = [re.search("[cf]?$", (a + b).lower()) for a, b in zip(cells, units)]
-    is_fahrenheit = [((suffix and suffix[0]) or stated) == "f" for suffix in suffixes]
-    values = np.where(is_fahrenheit, (values - 32) / 1.8, values)
-    if (values > 60).any():
-        row = int(np.argmax(values > 60))
+def _clock_times(table: Table, camera: Camera) -> list[datetime | None]:
+    columns = exports.time_columns(table)
+    if len(columns) <= 2:
+        zone = time_zone(camera.weather_timezone or camera.timezone)
+        return table.times(*columns, offsets=abbreviations(zone, datetime.now().year), is_log=True)
+    parts = pd.DataFrame({name: table.numbers(name) for name in columns})
+    parts["minute"] = np.nan_to_num(table.numbers("minute"))
+    moments = pd.to_datetime(parts, errors="coerce")
+    return [None if pd.isna(moment) else moment.to_pydatetime() for moment in moments]
+
+
+def _zone(table: Table, name: str, camera: Camera, year: int) -> tzinfo:
+    """A stated clock. Standard time and names such as PDT are understood from the camera's zone."""
+    local = time_zone(camera.weather_timezone or camera.timezone)
+    is_regional = name == exports.STANDARD_TIME
+    offsets = abbreviations(local, year)
+    if is_regional and (camera.weather_timezone or is_local(local, camera.longitude, year)):
+        return standard_time(local, year)
+    if name in offsets:
+        return timezone(timedelta(seconds=offsets[name]))
+    if set(name.split("/")) == set(offsets):
+        return local
+    try:
+        return time_zone(name)
+    except ValueError:
+        if camera.weather_timezone:
+            return local
+    raise ValueError(
+        f"{table.path} is on {name}, which the camera's clock, {camera.timezone}, does not tell. "
+        f"{_SET_CLOCK}, with the station's zone."
+    )
+
+
+def _unix_time(table: Table, row: int, moment: datetime | None, zone: tzinfo) -> float:
+    if moment is None:
+        return np.nan
+    change = clock_change(moment, zone)
+    if change > 0:
         raise table.error(
-            row, f"{cells[row]} is too hot for °C. For °F, name the column temperature_f."
+            row,
+            f"the clocks of {zone} skipped {moment}, so the logger keeps another time. "
+            f"{_SET_CLOCK}, such as UTC-08:00.",
         )
-    return values
+    return np.nan if change else on_clock(moment, zone).timestamp()
 
 
-def _sky(table: Table) -> dict[str, np.ndarray]:
+def _read_sky(table: Table) -> dict[str, np.ndarray]:
     scores = {}
     if "weather" in table.names:
         words = pd.Series(table.text("weather")).str.lower()
-        unknown = words.isin(MISSING)
-        sky = words.str.extract(f"({'|'.join(_CLOUD)})")[0].map(_CLOUD)
-        # A record names the sky only when nothing falls from it.
-        scores["cloud"] = np.where(unknown, np.nan, sky.fillna(1.0).to_numpy(float))
+        is_unknown = words.isin(MISSING)
+        named = words.str.extract(f"({'|'.join(_CLOUD)})")[0].map(_CLOUD).to_numpy(float)
+        # A record names the sky only when there is nothing else to say. Rain means cloud; smoke
+        # and haze leave it unknown.
+        scores["cloud"] = np.where(np.isnan(named) & words.str.contains(_UNDER_CLOUD), 1, named)
         for name, pattern in _EVENTS.items():
-            scores[name] = np.where(unknown, np.nan, words.str.contains(pattern).to_numpy(float))
+            scores[name] = np.where(is_unknown, np.nan, words.str.contains(pattern).to_numpy(float))
     if column := table.find("visibility_(km)", "visibility"):
         kilometres = table.numbers(column)
-        scores["visibility"] = np.where(kilometres >= 0, np.minimum(kilometres / 50, 1), np.nan)
+        clearness = np.minimum(kilometres / _CLEAR_VISIBILITY, 1)
+        scores["visibility"] = np.where(kilometres >= 0, clearness, np.nan)
     return scores
