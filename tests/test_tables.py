@@ -1,9 +1,11 @@
+import os
 from datetime import UTC, datetime
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from subtlevision.datasets import load_csv, load_data, load_folders
+from subtlevision.datasets import load_csv, load_data, read_images
 from subtlevision.images import time_in_name
 
 from .helpers import texture, write_images
@@ -78,25 +80,96 @@ def test_the_task_is_told_from_the_labels(tmp_path):
     np.testing.assert_array_equal(data.target, [[1, np.nan], [0, 1]])
 
 
-def test_folders_with_clutter(tmp_path):
-    names = [
-        "Train/cat/1.JPG",
-        "Train/dog/deep/2.png",
-        "test/Cat/3.png",
-        "Train/cat/._1.png",
-        "Train/.hidden/4.png",
-    ]
-    write_images(tmp_path, [texture()] * 5, names)
-    for name in (".DS_Store", "Train/cat/Thumbs.db", "Train/cat/notes.txt"):
-        (tmp_path / name).write_text("x")
-    data = load_folders(tmp_path)
-    assert data.target.tolist() == ["cat", "dog", "cat"] and data.is_train.tolist() == [
-        True,
-        True,
-        False,
-    ]
-    with pytest.raises(ValueError, match="Put each class in a folder"):
-        load_data(tmp_path / "test" / "Cat")
+def rows(header, *columns):
+    """A table in which each row has an image of its own."""
+    lines = [",".join(map(str, (f"{row}.png", *cells))) for row, cells in enumerate(zip(*columns))]
+    return "\n".join([f"image,{header}", *lines])
+
+
+@pytest.mark.parametrize("labels", [["01", "02", "007"] * 4, ["1.0", "2.0"] * 4, ["+1", "-1"] * 4])
+def test_labels_keep_their_digits(tmp_path, labels):
+    data = load(tmp_path, rows("label", labels))
+    assert data.task == "classify" and data.target.tolist() == labels
+
+
+def test_a_stray_case_is_merged_and_common_ones_are_asked(tmp_path):
+    data = load(tmp_path, rows("label", ["deer"] + ["Deer"] * 20 + ["Fox"]))
+    assert set(data.target) == {"Deer", "Fox"} and "'deer' into 'Deer'" in data.notes[1]
+    genotypes = rows("label", ["AA", "Aa", "aa"] * 5)
+    with pytest.raises(ValueError, match="'AA' \\(5\\).*--label-case"):
+        load(tmp_path, genotypes)
+    assert set(load(tmp_path, genotypes, label_case="keep").target) == {"AA", "Aa", "aa"}
+    assert set(load(tmp_path, genotypes, label_case="merge").target) == {"AA"}
+    in_folders = "image,label\nB/1,B\nB/2,B\nb/3,b\nb/4,b"
+    assert set(load(tmp_path, in_folders).target) == {"B", "b"}
+
+
+def test_two_possible_labels_are_asked(tmp_path):
+    table = rows("Flag,Species,Temperature", ["no"] * 2, ["deer", "fox"], [4, 5])
+    with pytest.raises(ValueError, match="which of Species, Temperature.*--label-column"):
+        load(tmp_path, table)
+    data = load(tmp_path, table, label_column="species")
+    assert data.target.tolist() == ["deer", "fox"]
+    assert data.notes == ["Columns taken: image, Species (label). Left: Flag, Temperature."]
+    with pytest.raises(ValueError, match="no column 'kind' for --label-column"):
+        load(tmp_path, table, label_column="kind")
+
+
+@pytest.mark.parametrize("title", ["patient_id", "PatientID", "Subject", "site"])
+def test_a_subject_is_a_group(tmp_path, title):
+    table = rows(f"diagnosis,{title}", "abab", "ppqq")
+    data = load(tmp_path, table)
+    assert data.groups.tolist() == [frame.group for frame in data.images] == list("ppqq")
+    assert load(tmp_path, table, label_column="diagnosis", group_column="none").groups is None
+
+
+def test_two_possible_groups_are_asked(tmp_path):
+    table = rows("label,site,patient", "abab", "xxyy", "pqrr")
+    with pytest.raises(ValueError, match="which of site, patient.*--group-column"):
+        load(tmp_path, table)
+    assert load(tmp_path, table, group_column="Patient").groups.tolist() == list("pqrr")
+
+
+def test_another_image_column(tmp_path):
+    data = load(tmp_path, "id,Photo,label\n7,a/2.png,x\n", image_column="photo")
+    assert data.images[0].path == str(tmp_path / "a" / "2.png")
+
+
+def test_conflicting_rows_are_listed(tmp_path):
+    with pytest.raises(ValueError, match=r"differ in their label: .*1.png \(lines 2, 4\)"):
+        load(tmp_path, "image,label\na/1.png,x\na/2.png,y\nA/1.PNG,y\n")
+    assert len(load(tmp_path, "image,wing::red\na/1.png,\na/1.png,\na/2.png,1\n")) == 3
+
+
+def test_kaggles_layout(tmp_path):
+    names = [f"{side}_images/0{number}.jpg" for side in ("train", "test") for number in (1, 2)]
+    paths = write_images(tmp_path, [texture()] * 4, names)
+    for name in ("train.csv", "other.csv"):
+        (tmp_path / name).write_text("id_code,diagnosis\n01,0\n02,1\n")
+    (tmp_path / "test.csv").write_text("id_code\n01\n02\n")
+    assert [frame.path for frame in load_data(tmp_path / "train.csv").images] == paths[:2]
+    assert [frame.path for frame in read_images([tmp_path / "test.csv"]).frames] == paths[2:]
+    with pytest.raises(ValueError, match="line 2: '01' could be.*--image-folder"):
+        load_data(tmp_path / "other.csv")
+    data = load_data(tmp_path / "other.csv", image_folder=tmp_path / "test_images")
+    assert [frame.path for frame in data.images] == paths[2:]
+
+
+def test_many_missing_files_cost_one_listing_and_one_line(tmp_path, monkeypatch):
+    (tmp_path / "labels.csv").write_text(rows("label", "ab" * 500))
+    listings = Mock(wraps=os.listdir)
+    monkeypatch.setattr(os, "listdir", listings)
+    with pytest.raises(FileNotFoundError, match="1,000 missing files: .*2.png and 997 more"):
+        load_data(tmp_path / "labels.csv")
+    assert listings.call_count == 1
+    assert len(load_data(tmp_path / "labels.csv", allow_missing=True)) == 1000
+
+
+def test_prediction_reads_a_table_as_training_does(tmp_path):
+    data = load(tmp_path, "image,label,camera,time\na/1.png,1,x,2020-01-31\na/2.png,2,y,2020-02-01")
+    found = read_images([tmp_path / "labels.csv"])
+    assert [vars(frame) for frame in found.frames] == [vars(frame) for frame in data.images]
+    assert found.files == data.files and found.files[0] == str(tmp_path / "labels.csv")
 
 
 @pytest.mark.parametrize(
