@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._utils.parallel import map_each
 from ...images import Frame, ImageError, load_resized, with_learnt_levels
+from ...lookalikes import is_repeat
 from ..files import child, find_files
 from .cameras import Camera, time_of_file
 from .clocks import clock_change, time_zone
@@ -103,12 +104,13 @@ def usable(camera: Camera, frames: Sequence[Frame], dropped: Dropped) -> list[Fr
     seen = set()
     for frame in frames:
         pixels = small[frame.path]
-        before = [small[other.path] for other in (*_just_before(frame), *kept[-1:])]
+        earlier = [small[other.path] for other in (*_just_before(frame), *kept[-1:])]
+        readable = [other for other in earlier if other is not None]
         if pixels is None:
             dropped.add(camera, "unreadable")
         elif pixels.std(axis=(0, 1)).max() < _BLANK_BELOW:
             dropped.add(camera, "blank")
-        elif pixels.tobytes() in seen or any(_is_repeat(pixels, other) for other in before):
+        elif pixels.tobytes() in seen or any(is_repeat(pixels, other) for other in readable):
             dropped.add(camera, "repeats of a frozen camera")
         else:
             kept.append(frame)
@@ -130,12 +132,3 @@ def _thumbnail(frame: Frame) -> np.ndarray | None:
         return load_resized(frame, _THUMBNAIL, _THUMBNAIL)
     except ImageError:
         return None
-
-
-def _is_repeat(pixels: np.ndarray, other: np.ndarray | None) -> bool:
-    """The same picture, but for a new time stamp or a second compression."""
-    if other is None:
-        return False
-    change = np.abs(pixels.astype(np.int16) - other).max(axis=2)
-    changed_share = (change > 0).mean()
-    return bool(changed_share < 0.1 or (change.max() <= 1 and changed_share < 0.5))
