@@ -261,6 +261,18 @@ def test_a_sequence_that_is_too_long_is_cut_into_runs():
     assert find_look_alikes(frames).sets.tolist() == [row // 3 for row in range(60)]
 
 
+def test_one_long_clip_with_no_names_is_cut_into_runs():
+    rng = np.random.default_rng(0)
+    drift = np.zeros((48, 48, 3))
+    frames = []
+    for _ in range(60):
+        drift = 0.9 * drift + cv2.resize(rng.normal(0, 3, (24, 24, 3)), (48, 48))
+        frames.append(as_bytes(photograph(0, 48) + drift))
+    found = find_look_alikes(frames)
+    assert found.sets.tolist() == [row // 3 for row in range(60)]
+    assert found.reasons == {"consecutive frames": 60}
+
+
 def test_a_subfolder_that_is_too_large_ties_nothing(tmp_path):
     folders = ["a/most"] * 12 + ["b/one"] * 2 + ["b/two"] * 2
     names = [f"{folder}/{row}.png" for row, folder in enumerate(folders)]

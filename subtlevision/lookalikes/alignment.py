@@ -7,11 +7,10 @@ import numpy as np
 
 from .signatures import THUMBNAIL_SIDE
 
-_LEAST_MATCHES = 2
 _SLACK = 2.0  # pixels by which a keypoint may be off
 _DRIFT = 0.25  # of the way to another keypoint, by which one match's map may miss it
 _TURN_SLACK = 0.4  # radians, or the same share of the scale
-_STIFFNESS = 100.0  # Holds a fit to few or collinear keypoints near their own turn and scale.
+_STIFFNESS = 200.0  # Holds a fit to few or collinear keypoints near their own turn and scale.
 _IDENTITY = np.eye(3)
 
 
@@ -22,6 +21,22 @@ class _Matches(NamedTuple):
     targets: np.ndarray
     turns: np.ndarray  # the turn and scale from source to target, after any mirror
     mirrored: np.ndarray
+
+
+class _Affine(NamedTuple):
+    """An affine map of the complex plane."""
+
+    turn: complex
+    shear: complex
+    shift: complex
+
+    def move(self, places: np.ndarray) -> np.ndarray:
+        return self.turn * places + self.shear * places.conj() + self.shift
+
+    def matrix(self, *, is_mirrored: bool) -> np.ndarray:
+        down = -1j if is_mirrored else 1j
+        columns = np.array([self.turn + self.shear, down * (self.turn - self.shear), self.shift])
+        return np.array([columns.real, columns.imag, _IDENTITY[2]])
 
 
 class Alignment(NamedTuple):
@@ -48,9 +63,9 @@ def _complex(keypoints: np.ndarray) -> np.ndarray:
     return keypoints.astype(np.float32).view(np.complex64).T
 
 
-def align(first: np.void, second: np.void) -> Alignment:
-    """The affine map that most keypoints of two signatures agree on."""
-    if min(first["count"], second["count"]) < _LEAST_MATCHES:
+def align(first: np.void, second: np.void, *, least: int) -> Alignment:
+    """The affine map that most keypoints of two signatures agree on, if `least` do."""
+    if min(first["count"], second["count"]) < least:
         return Alignment()
     sources, targets, turns, mirrored = _match(first, second)
 
@@ -62,36 +77,39 @@ def align(first: np.void, second: np.void) -> Alignment:
     agree = similar & (np.abs(ways - (targets - targets[:, None])) < _SLACK + _DRIFT * np.abs(ways))
     leader = agree.sum(axis=1).argmax()
     kept = agree[leader]
-    if kept.sum() < _LEAST_MATCHES:
+    if kept.sum() < least:
         return Alignment()
 
     turn = turns[kept].mean()
-    hand = -1 if mirrored[leader] else 1
-    prior = np.array([[turn.real, turn.imag], [-hand * turn.imag, hand * turn.real]])
-    starts = np.column_stack([sources.real, sources.imag])
-    ends = np.column_stack([targets.real, targets.imag])
     for slack in (3 * _SLACK, _SLACK, _SLACK):
-        linear, shift = _fit(starts[kept], ends[kept], prior)
-        kept = similar[leader] & (np.hypot(*(starts @ linear + shift - ends).T) < slack)
-        if kept.sum() < _LEAST_MATCHES:
+        fit = _fit(places[kept], targets[kept], turn)
+        kept = similar[leader] & (np.abs(fit.move(places) - targets) < slack)
+        if np.count_nonzero(kept) < least:
             return Alignment()
-    transform = np.vstack([np.column_stack([linear.T, shift]), _IDENTITY[2]])
-    transform = np.linalg.inv(_from_thumbnail(second)) @ transform @ _from_thumbnail(first)
-    spread = max(_enclosed(starts[kept], first), _enclosed(ends[kept], second))
+    matrix = fit.matrix(is_mirrored=mirrored[leader])
+    transform = np.linalg.inv(_from_thumbnail(second)) @ matrix @ _from_thumbnail(first)
+    spread = max(_enclosed(sources[kept], first), _enclosed(targets[kept], second))
     return Alignment(transform, len(set(sources[kept].tolist())), spread)
 
 
+def _fit(places: np.ndarray, targets: np.ndarray, turn: complex) -> _Affine:
+    """The least-squares map from places to targets, drawn towards a pure `turn`."""
+    centre = places.sum() / len(places)
+    offsets = places - centre
+    size = np.vdot(offsets, offsets).real + _STIFFNESS
+    slant = offsets @ offsets
+    along = np.vdot(offsets, targets) + _STIFFNESS * turn
+    against = offsets @ targets
+    determinant = size**2 - abs(slant) ** 2
+    turn = (size * along - slant.conjugate() * against) / determinant
+    shear = (size * against - slant * along) / determinant
+    shift = targets.sum() / len(targets) - turn * centre - shear * centre.conjugate()
+    return _Affine(turn, shear, shift)
+
+
 def _enclosed(places: np.ndarray, signature: np.void) -> float:
-    return cv2.contourArea(cv2.convexHull(places)) / signature["shape"].prod()
-
-
-def _fit(starts: np.ndarray, ends: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Least squares for `starts @ linear + shift = ends`, with `linear` drawn to a prior."""
-    centre = starts.sum(axis=0) / len(starts)
-    offsets = starts - centre
-    spread = offsets.T @ offsets + _STIFFNESS * _IDENTITY[:2, :2]
-    linear = np.linalg.solve(spread, offsets.T @ ends + _STIFFNESS * prior)
-    return linear, ends.sum(axis=0) / len(ends) - centre @ linear
+    hull = cv2.convexHull(places.view(np.float32).reshape(-1, 2))
+    return cv2.contourArea(hull) / signature["shape"].prod()
 
 
 def _from_thumbnail(signature: np.void) -> np.ndarray:

@@ -12,9 +12,10 @@ from .signatures import THUMBNAIL_SIDE
 _MATCHES = (3, 6, 12)
 _CORRELATIONS = (0.8, 0.6, 0.25)
 _LEAST_SPREAD = 0.2  # Keypoints that enclose less of the image may be a caption or a logo.
-_LEAST_OVERLAP = 0.15  # of the image that shows more
+_LEAST_OVERLAP = 0.125  # of the image that shows more
 _LEAST_OUTLINE = 0.85  # cosine
 _FEW_KEYPOINTS = 24  # A smoother image is aligned by its pixels too.
+_CLIPPED = 2  # grey levels from black or white
 _FINE = 0.6  # A thumbnail's detail lies between these two blurs.
 _COARSE = 2.0
 _CONTRAST_FLOOR = 0.3  # of the mean contrast; keeps the noise of flat regions small
@@ -37,7 +38,8 @@ def distance(first: np.void, second: np.void) -> float:
     """
     ours = first["thumbnail"].astype(np.float32)
     theirs = second["thumbnail"].astype(np.float32)
-    transform, matches, spread = align(first, second)
+    is_smooth = min(first["count"], second["count"]) < _FEW_KEYPOINTS
+    transform, matches, spread = align(first, second, least=2 if is_smooth else _MATCHES[0])
     if spread < _LEAST_SPREAD:
         matches = min(matches, _MATCHES[1])
     best = 0.0
@@ -45,11 +47,10 @@ def distance(first: np.void, second: np.void) -> float:
         turn, best = _best_turn(ours, theirs)
         if not matches:
             transform = turn
-    is_smooth = min(first["count"], second["count"]) < _FEW_KEYPOINTS
     if is_smooth and (matches or best):
         transform = _refined(ours, theirs, transform)
         best = max(best, _correlation(ours, theirs, transform, skip_clipped=False))
-    elif matches >= _MATCHES[0]:
+    elif matches:
         is_certain = matches >= _MATCHES[-1]
         best = max(best, _correlation(ours, theirs, transform, skip_clipped=is_certain))
     if best < np.interp(matches, _MATCHES, _CORRELATIONS):
@@ -87,6 +88,7 @@ def _correlation(
         transform = np.linalg.inv(transform)
     inverse = cv2.WARP_INVERSE_MAP
     overlap = cv2.warpAffine(_WHOLE, transform[:2], _SIZE, flags=inverse | cv2.INTER_NEAREST)
+    overlap = cv2.erode(overlap, None, borderValue=0)  # The rim mixes in what lies beyond.
     if overlap.mean() < _LEAST_OVERLAP:
         return 0
     flags = inverse | cv2.INTER_CUBIC
@@ -100,8 +102,9 @@ def _correlation(
 
 def _clipped_in_one(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Where only one is black or white, as in a turned image's corners or a blown-out sky."""
-    clipped = (np.abs(first - 127.5) > 126) != (np.abs(second - 127.5) > 126)
-    return cv2.dilate(clipped.view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
+    is_black = (first < _CLIPPED) != (second < _CLIPPED)
+    is_white = (first > 255 - _CLIPPED) != (second > 255 - _CLIPPED)
+    return cv2.dilate((is_black | is_white).view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
 
 
 def _detail(thumbnail: np.ndarray, mask: np.ndarray) -> np.ndarray:

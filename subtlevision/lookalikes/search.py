@@ -8,13 +8,13 @@ import numpy as np
 
 from .._utils.parallel import map_each, one_blas_thread, progress
 from .._utils.partitions import first_rows, join, linked, number_groups
-from ..images import Frame, as_frames, with_learnt_levels
+from ..images import Frame, as_frames, image_key, with_learnt_levels
 from ..store import FeatureStore, StoreLike, as_store, make_key
 from .candidates import candidate_pairs
 from .copies import is_copy
 from .distances import distance
 from .hints import Hint, read_hints
-from .sets import Links, join_within, link_sets, size_limit, sizes_of, spanning
+from .sets import Links, consecutive, join_within, link_sets, size_limit, sizes_of, spanning
 from .signatures import read_signatures
 
 _PARTNERS = (5, 2, 2)  # the candidates for each image, in each round
@@ -36,7 +36,7 @@ class LookAlikes:
         Images share a number if they are one picture.
     reasons : dict of str to int
         For each kind of evidence that was found, how many images it tied to another:
-        "appearance", "file names", "bursts", "clips" and "subfolders".
+        "appearance", "file names", "bursts", "clips", "subfolders" and "consecutive frames".
     subsets : ndarray of shape (n_images,)
         What stays together if a set has to be split.
     """
@@ -79,23 +79,26 @@ def find_look_alikes(frames: Sequence[Frame], store: StoreLike = None) -> LookAl
     is_first = first_rows(pictures) == np.arange(len(frames))  # Equal pixels count once.
     totals = np.full(len(frames), is_first.sum())
 
-    key = make_key("look-alike links", signatures["digest"])
+    key = make_key("look-alike tree", signatures["digest"])
     tree = Links(*store.fetch(key, lambda: tuple(_find_links(signatures, is_first, totals))))
     near = tree.within(link_sets(tree, totals))
     copies = join(pictures, _find_copies(frames, signatures, near, store))
     hints = read_hints(frames)
-    sets, reasons = _gather(tree, copies, hints, totals)
-    subsets, _ = _gather(tree.within(sets), copies, hints, np.bincount(sets, is_first)[sets])
+    order = np.argsort(sorted(range(len(frames)), key=lambda row: frames[row].path or ""))
+    gather = partial(_gather, copies=copies, hints=hints, order=order)
+    sets, reasons = gather(tree, totals)
+    subsets, _ = gather(tree.within(sets), np.bincount(sets, is_first)[sets])
     return LookAlikes(sets, copies, reasons, subsets)
 
 
 def _gather(
-    tree: Links, copies: np.ndarray, hints: dict[str, Hint], totals: np.ndarray
+    tree: Links, totals: np.ndarray, copies: np.ndarray, hints: dict[str, Hint], order: np.ndarray
 ) -> tuple[np.ndarray, dict[str, int]]:
     """Sets from all of the evidence, and how many images each kind ties to another."""
     limits = size_limit(totals)
     sets = join(link_sets(tree, totals), copies)
     tied = {"appearance": sizes_of(sets) > 1}
+    hints = hints | {"consecutive frames": Hint(consecutive(tree, sets, order), order)}
     for name, hint in hints.items():
         parts = hint.within(limits)
         sets = join_within(sets, parts, limits)
@@ -151,8 +154,8 @@ def _find_copies(
     likely = (links.distances < _COPY_DISTANCE) & (np.abs(first - second) < _COPY_BRIGHTNESS)
 
     def check(pair: np.ndarray) -> bool:
-        key = make_key("copy", signatures["digest"][pair])
-        return store.fetch(key, partial(is_copy, frames[pair[0]], frames[pair[1]]))
+        both = [frames[row] for row in pair]
+        return store.fetch(make_key("copy", *map(image_key, both)), partial(is_copy, *both))
 
     pairs = links.pairs[likely]
     confirmed = np.array(map_each(check, list(pairs), "Checking copies"), bool)

@@ -9,6 +9,9 @@ from .._utils.partitions import linked, members
 
 _LARGEST_SHARE = 0.2  # one fold of five
 _STANDS_OUT = 0.6  # of the distance at which an image merges into its view
+_NEXT_FRAMES = 2
+_LEAST_STEPS = 10
+_STEP_SHARE = 1 / 3  # of a view's links; in a random order hardly any lead to the next frames
 _FLOOR = 0.01  # Smaller distances are rounding.
 
 
@@ -24,12 +27,12 @@ class Links(NamedTuple):
         return Links(self.pairs[inner], self.distances[inner])
 
 
-def size_limit(count: int | np.ndarray) -> np.ndarray:
+def size_limit(count: np.ndarray) -> np.ndarray:
     """The largest set that leaves `count` images splittable. Few images allow a larger share."""
-    return np.clip(_LARGEST_SHARE * count, _few(count), None).clip(max=np.divide(count, 2))
+    return np.minimum(np.maximum(_LARGEST_SHARE * count, _few(count)), count / 2)
 
 
-def _few(count: int | np.ndarray) -> np.ndarray:
+def _few(count: np.ndarray) -> np.ndarray:
     return 2 * np.sqrt(count)
 
 
@@ -71,6 +74,20 @@ def _merging_distances(tree: Links, limits: np.ndarray) -> np.ndarray:
                     merging[list(forest.subset(row))] = length
         forest.merge(*pair)
     return merging
+
+
+def consecutive(tree: Links, sets: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """The partition into stretches of a view in which each frame is most like the next in order."""
+    count = len(sets)
+    views = linked(count, *tree.pairs.T)
+    places = np.argsort(np.lexsort((order, views)))
+    first, second = tree.pairs[np.not_equal(*sets[tree.pairs].T)].T
+    is_step = np.abs(places[first] - places[second]) <= _NEXT_FRAMES
+    steps = np.bincount(views[first], is_step, count)
+    links = np.bincount(views[first], minlength=count)
+    is_sequence = steps >= np.maximum(_LEAST_STEPS, _STEP_SHARE * links)
+    kept = is_step & is_sequence[views[first]]
+    return linked(count, first[kept], second[kept])
 
 
 def join_within(sets: np.ndarray, parts: np.ndarray, limits: np.ndarray) -> np.ndarray:
