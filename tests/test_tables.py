@@ -92,6 +92,10 @@ def test_labels_keep_their_digits(tmp_path, labels):
     assert data.task == "classify" and data.target.tolist() == labels
 
 
+def test_an_accent_is_one_spelling_however_it_is_stored(tmp_path):
+    assert set(load(tmp_path, rows("label", ["caf\u00e9", "cafe\u0301"] * 5)).target) == {"café"}
+
+
 def test_a_stray_case_is_merged_and_common_ones_are_asked(tmp_path):
     data = load(tmp_path, rows("label", ["deer"] + ["Deer"] * 20 + ["Fox"]))
     assert set(data.target) == {"Deer", "Fox"} and "'deer' into 'Deer'" in data.notes[1]

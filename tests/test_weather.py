@@ -20,6 +20,8 @@ LAYOUTS = {
     "titles": "Time (UTC),Temp (°F)\n2020-01-15 19:00,41\n2020-07-15 18:00,68\n",
     "cells": "date;time;temperature\n15.01.2020;11:00;41 °F\n15.07.2020;11:00;20,0 °C\n",
     "remarks": "# Time zone: UTC\n# Units: °F\ntime,temp\n2020-01-15 19:00,41\n2020-07-15 18:00,68",
+    "idle remarks": "Export time 2020-08-01 09:00 UTC\ntime,temp\n2020-01-15 11:00,5\n"
+    "2020-07-15 11:00,20",
     "columns": "time,temp,unit,timezone\n2020-01-15 19:00,41,F,UTC\n"
     "2020-07-15 14:00,20,Celsius,America/New_York\n",
     "a row of units": "TIMESTAMP,AirTemp\nTS,Deg F\n2020-01-15 11:00,41\n2020-07-15 11:00,68\n",
@@ -121,6 +123,7 @@ def test_an_assumed_unit_is_checked(tmp_path):
         ("time,temperature\n2020-01-15,5\n2020-07-15,20\n", "no time of day"),
         ("time,temperature\n2019-01-15 11:00,5\n", "No frame.*has a reading"),
         ("time (CST),temperature\n2020-01-15 11:00,5\n", "on CST.*--weather-timezone"),
+        ("time (GMT 08:00),temperature\n2020-01-15 11:00,5\n", "on GMT 08:00"),
         ("station,valid,tmpf\nA,2020-01-15 19:00,41\nB,2020-01-15 19:05,9", "stations, A, B"),
     ],
 )

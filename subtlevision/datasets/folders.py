@@ -12,6 +12,7 @@ from .._utils.validation import check_count
 from ..images import Frame, time_in_name
 from .dataset import Dataset
 from .files import IMAGE_FOLDERS, existing_folder, find_files, some, subfolders
+from .labels import plain_spelling
 from .masks import mask_notes, without_masks
 from .sides import SIDES, training_mask
 
@@ -116,7 +117,7 @@ def _side_rows(folder: Path, side: str, images: list[str], depth: int | None) ->
     for path, folders in sorted(inside.items(), key=lambda entry: entry[1][:depth]):
         if len(folders) >= depth:
             is_nested = any(name.casefold() not in IMAGE_FOLDERS for name in folders[depth:])
-            rows.append(_Row(path, folders[depth - 1].strip(), side, is_nested))
+            rows.append(_Row(path, folders[depth - 1], side, is_nested))
     return rows
 
 
@@ -139,7 +140,7 @@ def _with_known_classes(side: Path, rows: list[_Row], classes: set[str]) -> list
     labels = {row.label for row in rows}
     spellings = {}
     for label in labels - classes:
-        alike = [name for name in classes - labels if name.casefold() == label.casefold()]
+        alike = [name for name in classes - labels if plain_spelling(name) == plain_spelling(label)]
         if len(alike) == 1:
             spellings[label] = alike[0]
     if len(labels) > 1 or labels & classes or spellings:

@@ -1,6 +1,7 @@
 """A table's labels: classes, numbers or attribute marks."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -60,7 +61,7 @@ def read_labels(table: Table, name: str, task: str | None, label_case: str | Non
         if task == "regress" or tell_task(values) == "regress":
             return Labels("regress", values, [])
         meanings = values.tolist()
-    spellings = [" ".join(cell.split()) for cell in cells]
+    spellings = [tidy_spelling(cell) for cell in cells]
     merged = {} if label_case == "keep" else _merges(table, spellings, meanings, label_case)
     classes = [merged.get(spelling, spelling) for spelling in spellings]
     listed = some((f"{stray!r} into {usual!r}" for stray, usual in merged.items()), 10)
@@ -69,9 +70,14 @@ def read_labels(table: Table, name: str, task: str | None, label_case: str | Non
     return Labels("classify", np.array(classes).astype(int if are_integers else str), notes)
 
 
-def plain_spelling(cell: str) -> str:
-    """A cell without its letter case and stray spaces."""
-    return " ".join(cell.casefold().split())
+def tidy_spelling(name: str) -> str:
+    """A name without stray spaces, and with its accents joined, which macOS stores apart."""
+    return unicodedata.normalize("NFC", " ".join(name.split()))
+
+
+def plain_spelling(name: str) -> str:
+    """`tidy_spelling`, without letter case."""
+    return tidy_spelling(name).casefold()
 
 
 def _read_values(table: Table, name: str) -> np.ndarray:

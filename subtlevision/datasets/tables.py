@@ -149,8 +149,9 @@ class Table:
 
     def numbers(self, name: str | None, unit: str = "") -> np.ndarray:
         """A column as floats, NaN where it is missing. `unit` is a pattern that may follow each."""
+        title = self.title(name) if name in self.names else ""
         try:
-            return read_numbers(str(name), self.text(name), unit, self.separator)
+            return read_numbers(title, self.text(name), unit, self.separator)
         except CellError as error:
             raise self.error(error.row, str(error)) from None
 

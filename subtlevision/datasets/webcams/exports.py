@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ..tables import Table
+from ..tables import Table, plain_name
 
 STANDARD_TIME = "local standard time"
 UNIT_SUFFIX = r"[°º]?\s*[CF]?"
@@ -21,13 +21,13 @@ _TEMPERATURE = re.compile(
     re.VERBOSE,
 )
 _FIXED_COLUMNS = {"tmpc": "C", "tmpf": "F", "hourlydrybulbtemperature": ""}
-_OFFSET = r"(?:UTC|GMT)(?:\s*[+−-]\s*\d{1,2}(?::?\d\d)?)?"
+_OFFSET = r"(?:UTC|GMT)(?:\s*[+−-]?\d{1,2}(?::?\d\d)?)?"
 _REGION = "Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US|Canada"
 _ABBREVIATION = r"[A-Z]{1,2}[SDE]T"
 _ZONE = rf"(?i:{_OFFSET}|(?:{_REGION})(?:/[\w+-]+)+)|{_ABBREVIATION}(?:/{_ABBREVIATION})?"
 _ZONE_IN_TITLE = re.compile(rf"(?<![A-Za-z])({_ZONE})(?![A-Za-z])")
 _ZONE_IN_REMARK = re.compile(
-    rf"(?i:\btime(?:s|stamps?|[ _]?zone)?\b|\btz\b).*?(?<![A-Za-z])({_ZONE})(?![A-Za-z])"
+    rf"(?i:\btime(?:s|stamps?|[ _]?zone)?\b|\btz\b)\D*?(?<![A-Za-z])({_ZONE})(?![A-Za-z])"
 )
 _UNIT = r"(?:[°º]\s*|\bdeg(?:rees)?[ _]?)([CF])\b|\b(C)elsius|\b(F)ahrenheit"
 _UNIT_IN_REMARK = re.compile(rf"{_UNIT}|\bunits?\W+([CF])\b", re.IGNORECASE)
@@ -94,8 +94,9 @@ def stated_clock(table: Table) -> str:
         return found[1]
     for header, values in zip(table.remarks, table.remarks[1:]):
         # Open-Meteo keeps this one offset all year, whatever zone it names beside it.
-        if seconds := dict(zip(header, values)).get("utc_offset_seconds"):
-            hours, minutes = divmod(abs(int(float(seconds))) // 60, 60)
+        seconds = dict(zip(map(plain_name, header), values)).get("utc_offset_seconds", "")
+        if re.fullmatch(r"[+-]?\d+", seconds):
+            hours, minutes = divmod(abs(int(seconds)) // 60, 60)
             return f"UTC{'-' if seconds.startswith('-') else '+'}{hours:02}:{minutes:02}"
     for remark in map(" ".join, table.remarks):
         if STANDARD_TIME in remark.casefold():
