@@ -17,16 +17,20 @@ _QUANTILES = 10  # Real-valued labels are stratified by this many ranges.
 _SIZE_WEIGHT = 1e-6  # A fold's size only settles ties between folds.
 
 
-def training_blocks(frames: Sequence[Frame], store: StoreLike = None) -> np.ndarray:
+def training_blocks(
+    frames: Sequence[Frame], store: StoreLike = None, *, classes: np.ndarray | None = None
+) -> np.ndarray:
     """A number for each frame, which it shares with those that must stay on its side.
 
     Groups and pairs stay whole. So do look-alikes, unless every frame has a `group`.
+    Given `classes`, look-alikes that are a whole class are divided, so that it can be held out.
     """
     groups = [frame.group for frame in frames]
     stated = join(groups, [frame.pair_id for frame in frames])
     if all(group is not None for group in groups):
         return stated
-    return join(stated, find_look_alikes(frames, store).sets)
+    found = find_look_alikes(frames, store)
+    return join(stated, found.sets if classes is None else found.sets_for(classes))
 
 
 def held_out_folds(

@@ -4,6 +4,8 @@ import pytest
 from subtlevision.folds import held_out_folds, training_blocks
 from subtlevision.images import Frame
 
+from .helpers import texture, write_images
+
 
 def held_out(*args, **options):
     return [rows for _, rows in held_out_folds(*args, **options)]
@@ -72,3 +74,12 @@ def test_training_blocks_search_only_without_groups():
     assert training_blocks(frames).tolist() == [0, 0, 1, 1]
     grouped = [frame.with_(group=row) for row, frame in enumerate(frames)]
     assert training_blocks(grouped).tolist() == [0, 1, 2, 2]
+
+
+def test_subfolders_that_are_the_classes_are_divided(tmp_path):
+    classes = np.arange(12) // 3
+    names = [f"{label // 2}/{label}/{row}.png" for row, label in enumerate(classes)]
+    paths = write_images(tmp_path, [texture(seed=row) for row in range(12)], names)
+    frames = list(map(Frame, paths))
+    assert training_blocks(frames).tolist() == classes.tolist()
+    assert training_blocks(frames, classes=classes).tolist() == list(range(12))

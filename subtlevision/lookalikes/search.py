@@ -49,11 +49,14 @@ class LookAlikes:
     def sets_for(self, classes: np.ndarray) -> np.ndarray:
         """`sets`, with those that are a whole class, such as one product's view, in `subsets`.
 
-        Such a class could not be both trained on and tested. A set of under ten stays whole.
+        Such a class could not be both trained on and tested. A set of under ten is more likely one
+        object, and stays whole unless most classes are so.
         """
         classes = number_groups(classes)
         together = sizes_of(number_groups(zip(self.sets.tolist(), classes.tolist())))
-        is_class = (together > _MOST_OF_A_CLASS * sizes_of(classes)) & (together >= _LEAST_TO_OPEN)
+        is_class = together > _MOST_OF_A_CLASS * sizes_of(classes)
+        if is_class.mean() <= 0.5:
+            is_class &= together >= _LEAST_TO_OPEN
         opened = np.isin(self.sets, self.sets[is_class])
         return join(np.where(opened, -1 - self.subsets, self.sets), self.copies)
 
