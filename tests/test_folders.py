@@ -112,3 +112,10 @@ def test_loose_files_folders_and_lists(tmp_path):
     found = read_images([paths[2], tmp_path / "a", tmp_path / "list.txt"])
     assert [Path(frame).name for frame in found.frames] == ["3.png", "20200101.png", "2.png"]
     assert found.frames[1].time.year == 2020 and str(tmp_path / "list.txt") in found.files
+
+
+def test_a_tables_store_of_images_is_no_class(tmp_path):
+    tree(tmp_path, "train_images/1.png", "test_images/2.png")
+    (tmp_path / "train.csv").write_text("image,label\n1,a\n")
+    with pytest.raises(ValueError, match="test_images is no class.*train.csv"):
+        load_data(tmp_path)

@@ -57,6 +57,7 @@ def load_folders(root: str | os.PathLike, *, class_depth: int | None = None) -> 
             "pass a CSV with the columns image and label."
         )
     classes = {row.label for row in training}
+    _check_no_table_is_meant(top, classes)
     tables = [path for side in sides if (path := _annotations(side)).is_file()]
     kept = [row for side in sides for row in _with_known_classes(side, rows[side], classes)]
     notes = mask_notes(masks) + _outside_notes(images, kept)
@@ -130,6 +131,15 @@ def _is_sorted_by_initial(folder_lists: list[list[str]]) -> bool:
     )
 
 
+def _check_no_table_is_meant(root: Path, classes: set[str]) -> None:
+    """images/ or train_images/ beside a table is where the table's files are, and no class."""
+    stores = [name for name in classes if name.casefold().split("_")[-1] in IMAGE_FOLDERS]
+    if stores and (tables := sorted(root.glob("*.csv"))):
+        raise ValueError(
+            f"{root / min(stores)} is no class. Pass the table that has the labels: {some(tables)}."
+        )
+
+
 def _annotations(side: Path) -> Path:
     """Where Tiny-ImageNet lists the classes of val/images/."""
     return side / f"{side.name}_annotations.txt"
@@ -143,7 +153,7 @@ def _with_known_classes(side: Path, rows: list[_Row], classes: set[str]) -> list
         alike = [name for name in classes - labels if plain_spelling(name) == plain_spelling(label)]
         if len(alike) == 1:
             spellings[label] = alike[0]
-    if len(labels) > 1 or labels & classes or spellings:
+    if labels & classes or spellings:
         return [row._replace(label=spellings.get(row.label, row.label)) for row in rows]
     if not _annotations(side).is_file():
         return []

@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 from .frame import Frame, ImageError, MissingImageError
 
 MAX_PIXELS = 150_000_000
+ORDINARY_TYPES = (np.uint8, np.bool_)
 _MOST_CHANNELS = 3
 _PNG_BITS_AT = 24  # bytes into the file
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -35,13 +36,13 @@ def stored_values(frame: Frame) -> np.ndarray:
 
 
 def is_deep(frame: Frame) -> bool:
-    """Whether an image has more than 8 bits a value. A file is judged by its header."""
+    """Whether an image has values other than 0 to 255. A file is judged by its header."""
     if frame.path is None:
-        return _decode(frame).dtype.itemsize > 1
+        return _decode(frame).dtype not in ORDINARY_TYPES
     with reading(frame.path), open(frame.path, "rb") as file:
         if _is_tiff(file):
             with _open_tiff(file) as tiff:
-                return tiff.pages.first.bitspersample > 8
+                return tiff.pages.first.dtype not in ORDINARY_TYPES
         with Image.open(file) as image:
             return _is_deep_grey(image) or _is_deep_colour_png(image, file)
 
@@ -231,7 +232,7 @@ def _is_ordinary_picture(page: Any) -> bool:
     is_colour = page.photometric.name == "RGB"
     if page.samplesperpixel - _has_alpha(page) != (3 if is_colour else 1):
         return False
-    if page.dtype in (np.uint8, np.bool_):
+    if page.dtype in ORDINARY_TYPES:
         return True
     has_profile = _to_srgb(page.tags.valueof("InterColorProfile"), "RGB") is not None
     return is_colour and page.dtype == np.uint16 and has_profile

@@ -37,7 +37,7 @@ class Frame:
     time : datetime, optional
         When the image was taken.
     crop : (left, top, right, bottom), optional
-        In pixels of the upright image. None reaches the edge.
+        In pixels of the upright image. None reaches the edge, and a negative number counts from it.
     previous : sequence of images, optional
         The camera's preceding frames, the latest first.
     shift : (dx, dy), optional

@@ -10,13 +10,14 @@ import cv2
 import numpy as np
 
 from .._utils.parallel import map_each
-from .decoding import is_deep, stored_values
+from .decoding import ORDINARY_TYPES, is_deep, stored_values
 from .frame import Frame, ImageError, Levels, as_frame
 
 _SAMPLE = 128  # images
 _USUAL_WHITES = (1, 255, 65535)
 _WELL_FILLED = 0.75  # of a usual range, which is then kept
 _FAINT_CHANNEL = 0.25  # of the joint range, under which each channel gets its own
+_SATURATED_SPANS = 32  # how far above all others a value has to lie to be no measurement
 _GRID_STEPS = 32
 
 
@@ -100,6 +101,8 @@ def _extent(frame: Frame) -> _Extent | None:
         values = np.atleast_3d(stored_values(frame))[..., :3]
     except ImageError:
         return None
+    if values.dtype in ORDINARY_TYPES:  # A photograph, which the decoder brought to 8 bits.
+        return None
     ranges = np.array([_channel_range(channel) for channel in np.moveaxis(values, 2, 0)])
     if np.isnan(ranges).any():
         return None
@@ -119,7 +122,7 @@ def _channel_range(channel: np.ndarray) -> tuple[float, float]:
     if inner.size and (span := float(inner.max()) - float(inner.min())):
         if inner.min() - span > low:
             low = float(inner.min())
-        if inner.max() + _GRID_STEPS * span < high:  # A bright spot is usually the subject.
+        if inner.max() + _SATURATED_SPANS * span < high:  # A bright spot is usually the subject.
             high = float(inner.max())
     return low, high
 

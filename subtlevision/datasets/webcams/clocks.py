@@ -52,10 +52,11 @@ def standard_time(zone: tzinfo, year: int) -> timezone:
     return timezone(min(moment.utcoffset() or timedelta() for moment in _seasons(zone, year)))
 
 
-def abbreviations(zone: tzinfo, year: int) -> dict[str, int]:
-    """What a zone's clock is called in winter and in summer, with the seconds ahead of UTC."""
+def abbreviations(zone: tzinfo, *years: int) -> dict[str, int]:
+    """What a zone's clock was called in winter and in summer, with the seconds ahead of UTC."""
     return {
         str(moment.tzname()): int((moment.utcoffset() or timedelta()).total_seconds())
+        for year in years
         for moment in _seasons(zone, year)
     }
 

@@ -22,6 +22,7 @@ _UNDER_CLOUD = "rain|drizzle|fog|snow|ice|hail|sleet|thunder|shower|overcast"
 _CLEAR_VISIBILITY = 50  # km
 _HOTTEST = 60  # °C
 _AGREE_WITHIN = 0.5  # °C
+_YEARS = range(2000, 2040, 5)  # in which to look for the names of a clock
 _SET_CLOCK = "Pass --weather-timezone, or give weather_timezone in cameras.csv"
 _SET_UNIT = "Pass --weather-unit F or C, or give weather_unit in cameras.csv"
 
@@ -159,7 +160,7 @@ def _clock_times(table: Table, camera: Camera) -> list[datetime | None]:
     columns = exports.time_columns(table)
     if len(columns) <= 2:
         zone = time_zone(camera.weather_timezone or camera.timezone)
-        return table.times(*columns, offsets=abbreviations(zone, datetime.now().year), is_log=True)
+        return table.times(*columns, offsets=abbreviations(zone, *_YEARS), is_log=True)
     parts = pd.DataFrame({name: table.numbers(name) for name in columns})
     parts["minute"] = np.nan_to_num(table.numbers("minute"))
     moments = pd.to_datetime(parts, errors="coerce")
