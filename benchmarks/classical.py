@@ -27,7 +27,8 @@ def fitted(kind, n_words):
 
 
 def sift(arguments):
-    photo, size = photograph(arguments), partial(photograph, arguments)
+    photo = photograph(arguments)
+    size = partial(photograph, arguments)
     DenseSIFT(colour="rgb").extract(photo)
     cases = {
         "640x480": (photo, {}),
@@ -41,10 +42,8 @@ def sift(arguments):
         "RGB": (photo, {"colour": "rgb"}),
     }
     for name, (image, options) in cases.items():
-        ours, theirs = (
-            partial(DenseSIFT(**options).extract, image),
-            partial(peers.sift, image, **options),
-        )
+        ours = partial(DenseSIFT(**options).extract, image)
+        theirs = partial(peers.sift, image, **options)
         yield Case(f"Dense SIFT, {name}", ours, {"VLFeat": theirs})
 
 
@@ -52,7 +51,8 @@ def finishers(encoder):
     """Each peer's function from points to the encoder's vector."""
     if isinstance(encoder, FisherVector):
         return peers.fishers(encoder.means_, encoder.variances_, encoder.weights_)
-    finish, words = peers.vlad if isinstance(encoder, VLAD) else peers.histogram, encoder.words_
+    finish = peers.vlad if isinstance(encoder, VLAD) else peers.histogram
+    words = encoder.words_
     return {
         name: lambda points, search=search: finish(points, words, search(points))
         for name, search in peers.searches(words).items()
@@ -65,10 +65,8 @@ def points_of(encoder, image):
 
 def products(encoder, count, projected):
     """The encoder's matrix products alone, in float32 BLAS."""
-    size, is_fisher = (
-        encoder.n_components + 2 * encoder.augment_xy,
-        isinstance(encoder, FisherVector),
-    )
+    size = encoder.n_components + 2 * encoder.augment_xy
+    is_fisher = isinstance(encoder, FisherVector)
     shapes = [(size * (1 + is_fisher), encoder.n_words)] + [(128, encoder.n_components)] * projected
     operands = [
         (np.ones((1024, a), "f4"), np.ones((a, b), "f4"), np.ones((1024, b), "f4"))
@@ -89,7 +87,8 @@ def encoding_case(name, encoder, images, floor=False):
 
 
 def encodings(arguments):
-    photo, fisher = [photograph(arguments)], fitted(FisherVector, 256)
+    photo = [photograph(arguments)]
+    fisher = fitted(FisherVector, 256)
     for kind, sizes in (
         (FisherVector, (256, 16, 1024)),
         (VLAD, (256, 16)),
@@ -130,7 +129,9 @@ def encodings(arguments):
 
 
 def functions(arguments):
-    fisher, vlad, bag = fitted(FisherVector, 256), fitted(VLAD, 256), fitted(BagOfWords, 4096)
+    fisher = fitted(FisherVector, 256)
+    vlad = fitted(VLAD, 256)
+    bag = fitted(BagOfWords, 4096)
     for function, encoder, codebook in (
         (fisher_vector, fisher, (fisher.means_, fisher.variances_, fisher.weights_)),
         (vlad_vector, vlad, (vlad.words_,)),

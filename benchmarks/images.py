@@ -22,10 +22,8 @@ def photograph(arguments, width=640, height=480):
 
 def crops(count, width, height, seed=0):
     """Different views of scikit-learn's two photographs."""
-    rng, images = (
-        np.random.default_rng(seed),
-        [load_sample_image(it) for it in ("china.jpg", "flower.jpg")],
-    )
+    rng = np.random.default_rng(seed)
+    images = [load_sample_image(it) for it in ("china.jpg", "flower.jpg")]
     corners = rng.integers(0, (120, 200), (count, 2))
     views = (images[n % 2][y : y + 300, x : x + 420] for n, (y, x) in enumerate(corners))
     return [cv2.resize(view, (width, height), interpolation=cv2.INTER_AREA) for view in views]

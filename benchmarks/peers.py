@@ -27,7 +27,9 @@ def sift(image, step=4, bin_size=8, window="flat", colour="grey"):
         image = cv2.resize(
             image, (image.shape[1] * 480 // len(image), 480), interpolation=cv2.INTER_AREA
         )
-    image, positions, descriptors = image.astype(np.float32) / 255, [], []
+    image = image.astype(np.float32) / 255
+    positions = []
+    descriptors = []
     for scale in SEVEN_SCALES:
         size = [math.ceil(side * scale - 1e-9) for side in image.shape[1::-1]]
         if min(size) > 3 * bin_size:
@@ -55,7 +57,9 @@ def project(found, mean, components, whiten):
 def fishers(means, variances, weights):
     """Each peer's function from points to a Fisher vector."""
     mixture = GaussianMixture(len(means), covariance_type="diag")
-    mixture.means_, mixture.covariances_, mixture.weights_ = means, variances, weights
+    mixture.means_ = means
+    mixture.covariances_ = variances
+    mixture.weights_ = weights
     mixture.precisions_cholesky_ = variances**-0.5
     return {
         "VLFeat": lambda points: fisher(points, means, variances, weights, improved=True),

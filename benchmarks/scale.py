@@ -17,7 +17,8 @@ parser.add_argument(
 days = parser.parse_args().days
 with tempfile.TemporaryDirectory() as folder:
     webcams, _ = simulate_webcams(folder, 128, days, (640, 480), n_test_cameras=24, hours=())
-    script, start = Path(__file__).parents[1] / "experiments" / "table3.py", time.perf_counter()
+    script = Path(__file__).parents[1] / "experiments" / "table3.py"
+    start = time.perf_counter()
     options = [
         "--data",
         webcams,

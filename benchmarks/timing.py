@@ -13,7 +13,8 @@ _LONG = 1.0  # seconds: a call this long is timed once
 
 def peak_memory(function: Callable, is_command: bool = False) -> tuple[float, float]:
     """The seconds that a call takes, and how far it raises resident memory, in MB."""
-    process, done = psutil.Process(), threading.Event()
+    process = psutil.Process()
+    done = threading.Event()
     levels = [0 if is_command else process.memory_info().rss]
 
     def watch() -> None:

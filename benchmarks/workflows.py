@@ -18,7 +18,7 @@ from sklearn.svm import SVC, LinearSVC
 from subtlevision import LinearSVM, make_method, save
 from subtlevision.datasets import load_folders, load_sunrise_sunset, simulate_webcams
 from subtlevision.encodings import FisherVector
-from subtlevision.encodings._kernels.projection import fit_pca
+from subtlevision.encodings.codebooks import fit_pca
 
 from . import peers
 from .classical import finishers, fitted, points_of
@@ -47,7 +47,8 @@ def peer_fisher(points, peer="scikit-image"):
 
 
 def store(arguments):
-    paths, encoder = as_files(crops(1000, 96, 96), "small"), copy.copy(fitted(FisherVector, 256))
+    paths = as_files(crops(1000, 96, 96), "small")
+    encoder = copy.copy(fitted(FisherVector, 256))
     remembered = []
 
     def ours(cold):
@@ -66,7 +67,8 @@ def store(arguments):
 
 
 def interfaces(arguments):
-    paths, labels = as_files(crops(100, 640, 480), "photo"), np.arange(100) % 2
+    paths = as_files(crops(100, 640, 480), "photo")
+    labels = np.arange(100) % 2
     model = Path(scratch.name, "model")
     save(fitted(FisherVector, 256), model)
     command = [
@@ -111,7 +113,8 @@ def experiment(arguments):
     data = load_sunrise_sunset(webcams)
 
     def theirs():
-        paths, train = np.array([frame.path for frame in data.images]), data.is_train
+        paths = np.array([frame.path for frame in data.images])
+        train = data.is_train
         found = [peers.sift(str(path)) for path in paths]
         sample = peers.draw([found[n] for n in np.flatnonzero(train)], 256_000)
         plain = *fit_pca(sample[1] / 512, 80, False), False
@@ -133,15 +136,16 @@ def scenes(arguments):
     """The four classical methods. The peers extract descriptors once for all four."""
     if not arguments.scenes:
         return
-    data, step, scores = load_folders(arguments.scenes), round(1 / arguments.share), {}
-    paths, y, train = (
-        np.array([it.path for it in data.images])[::step],
-        data.target[::step],
-        data.is_train[::step],
-    )
+    data = load_folders(arguments.scenes)
+    step = round(1 / arguments.share)
+    scores = {}
+    paths = np.array([it.path for it in data.images])[::step]
+    y = data.target[::step]
+    train = data.is_train[::step]
 
     def ours():
-        folder, scores["ours"] = new_folder(), []
+        folder = new_folder()
+        scores["ours"] = []
         for name, samples in (("fv", 1000), ("fv-sp", 1000), ("vlad-aug", 1000), ("bovw-aug", 200)):
             model = make_method(name, store=folder, samples_per_word=samples // step)
             model.fit(paths[train], y[train])
@@ -160,10 +164,13 @@ def scenes(arguments):
             peers.kmeans(peers.project(few, *white), 256),
             peers.kmeans(peers.project(sample, *white), 4096, 15),
         )
-        searches, rows = [peers.searches(it)["faiss"] for it in words], []
+        searches = [peers.searches(it)["faiss"] for it in words]
+        rows = []
         for image in found:
-            points, whitened = peers.project(image, *plain), peers.project(image, *white)
-            whole, bands = fisher(points), (3 * image[0][:, 1]).astype(int)
+            points = peers.project(image, *plain)
+            whitened = peers.project(image, *white)
+            whole = fisher(points)
+            bands = (3 * image[0][:, 1]).astype(int)
             pyramid = (
                 np.concatenate([whole, *(fisher(points[bands == band]) for band in range(3))]) / 2
             )

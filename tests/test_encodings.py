@@ -6,7 +6,9 @@ from scipy.special import softmax
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import make_pipeline
 
+from subtlevision import LinearSVM
 from subtlevision.encodings import (
     VLAD,
     BagOfWords,
@@ -20,7 +22,7 @@ from subtlevision.encodings._kernels.products import as_rows
 from subtlevision.encodings._kernels.words import Words
 from subtlevision.encodings.codebooks import fit_kmeans, fit_mixture
 
-from .helpers import cosines, texture
+from .helpers import cosines, striped, texture
 
 IMAGES = [texture(70, 90, seed) for seed in range(4)]
 SMALL = {"n_words": 6, "n_components": 10}
@@ -53,7 +55,8 @@ def vlad_formula(x, words):
 def test_plain_functions_follow_their_formulas(k, d):
     rng = np.random.default_rng(k)
     x, means = (rng.normal(5, 1, (n, d)).astype("f4") for n in (501, k))
-    variances, weights = rng.uniform(0.5, 2, (k, d)), rng.dirichlet(np.full(k, 9))
+    variances = rng.uniform(0.5, 2, (k, d))
+    weights = rng.dirichlet(np.full(k, 9))
     assert (
         cosines(
             fisher_vector(x, means, variances, weights),
@@ -69,7 +72,8 @@ def test_plain_functions_follow_their_formulas(k, d):
 def test_a_pyramid_is_the_vectors_of_its_cells():
     encoder = FisherVector(layouts=("1x1", "3x1"), **SMALL).fit(IMAGES)
     xy, descriptors = DenseSIFT().extract(IMAGES[0])
-    points, bands = (descriptors - encoder.mean_) @ encoder.components_.T, (xy[:, 1] * 3 // 70)
+    points = (descriptors - encoder.mean_) @ encoder.components_.T
+    bands = xy[:, 1] * 3 // 70
     cells = [points] + [points[bands == band] for band in range(3)]
     expected = [
         fisher_formula(it, encoder.means_, encoder.variances_, encoder.weights_) for it in cells
@@ -123,11 +127,27 @@ def test_precomputed_descriptors_and_nested_parameters():
 
 def test_too_few_descriptors_names_the_remedy():
     with pytest.raises(ValueError, match="lower n_words"):
-        BagOfWords().fit(IMAGES[:1])
+        BagOfWords(4096).fit(IMAGES[:1])
+
+
+@pytest.mark.parametrize("size", [(48, 56), (28, 28)])
+@pytest.mark.parametrize("kind", [FisherVector, VLAD, BagOfWords])
+def test_twenty_small_images_are_enough(kind, size):
+    labels = np.arange(40) % 2
+    images = [striped(label, n, *size) for n, label in enumerate(labels)]
+    images[0] = images[0][:9, :9]
+    model = make_pipeline(kind(), LinearSVM()).fit(images[:20], labels[:20])
+    assert model.score(images[20:], labels[20:]) >= 0.95
+
+
+def test_enough_descriptors_get_the_usual_codebook():
+    images = [texture(240, 320, seed) for seed in range(2)]
+    assert VLAD(n_components=4, samples_per_word=10).fit(images).words_.shape == (256, 6)
 
 
 def test_memory_does_not_grow_with_the_images():
-    encoder, peaks = BagOfWords(n_jobs=1, **SMALL).fit(IMAGES), []
+    encoder = BagOfWords(n_jobs=1, **SMALL).fit(IMAGES)
+    peaks = []
     for count in (1, 10, 100):
         tracemalloc.start()
         encoder.transform([texture(120, 160)] * count)

@@ -3,10 +3,9 @@ import os
 import numpy as np
 import pytest
 
-from subtlevision import ImageError
 from subtlevision.encodings import DenseSIFT, fisher_vector, vlad_vector
 
-from .helpers import DATA, cosines, python, texture, write_images
+from .helpers import DATA, cosines, python, texture
 from .make_data import vlfeat_arrays
 
 
@@ -18,7 +17,8 @@ def check_against(expected, step=4, size=8):
         np.testing.assert_allclose(xy, expected["xy"])
         # cyvlfeat cuts values off at 255 / 512.
         assert cosines(descriptors.clip(max=255 / 512), expected[window]).min() >= 0.9999
-    points, mixture = expected["points"], [expected[it] for it in ("means", "variances", "weights")]
+    points = expected["points"]
+    mixture = [expected[it] for it in ("means", "variances", "weights")]
     assert cosines(fisher_vector(points, *mixture), expected["fisher"]) >= 0.9999
     assert cosines(vlad_vector(points, expected["means"]), expected["vlad"]) >= 0.9999
 
@@ -87,9 +87,19 @@ def test_root_and_contrast_threshold():
     assert kept[xy[:, 0] < 50].all() and not kept[xy[:, 0] > 90].any()
 
 
-def test_a_small_image_is_named(tmp_path):
-    with pytest.raises(ImageError, match="small.png.*too small"):
-        DenseSIFT().extract(*write_images(tmp_path, [texture(24, 90)], ["small.png"]))
+@pytest.mark.parametrize("scales", [(1, 0.5), (0.3,), (2,)])
+@pytest.mark.parametrize("size", [(1, 1), (20, 20), (3, 900), (9000, 12)])
+def test_an_image_too_small_for_a_descriptor_is_stretched(size, scales):
+    xy, descriptors = DenseSIFT(scales=scales).extract(texture(*size))
+    assert len(xy) and np.isfinite(descriptors).all()
+    assert (xy >= -0.5).all() and (xy < size[::-1]).all()
+
+
+def test_min_size_enlarges_small_images_alone():
+    assert len(DenseSIFT().extract(texture(28, 28))[0]) == 1
+    assert len(DenseSIFT(min_size=64).extract(texture(28, 28))[0]) == 140
+    image = texture(30, 64)
+    np.testing.assert_equal(DenseSIFT(min_size=64).extract(image), DenseSIFT().extract(image))
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 from subtlevision import FeatureStore, LinearSVM
-from subtlevision.encodings import VLAD, DenseSIFT, encoder
+from subtlevision.base import parameters
+from subtlevision.encodings import VLAD, DenseSIFT, coder, encoder
 from subtlevision.store import allocate_lean, make_key
 
 from .helpers import ROOT, python, texture, two_classes, write_images
@@ -22,14 +23,14 @@ from .helpers import ROOT, python, texture, two_classes, write_images
 SMALL = {"n_words": 4, "n_components": 6}
 ENCODE = """
 import os, signal, sys, numpy as np
-from subtlevision.encodings import VLAD, encoder
+from subtlevision.encodings import VLAD
 store, out, last, *paths = sys.argv[1:]
-encode = encoder._encode
+encode = VLAD._encode
 def dying(*arguments):
     if arguments[-1][-1].path == last:
         os.kill(os.getpid(), signal.SIGKILL)
     return encode(*arguments)
-encoder._encode = dying
+VLAD._encode = dying
 np.save(out, VLAD(4, n_components=6, store=store, n_jobs=1).fit_transform(paths))
 """
 
@@ -37,13 +38,15 @@ np.save(out, VLAD(4, n_components=6, store=store, n_jobs=1).fit_transform(paths)
 @pytest.fixture
 def work(monkeypatch):
     """Counts of codebooks fitted and images encoded."""
-    counts, learn, aggregate = {"fits": 0, "rows": 0}, encoder.Encoder._learn, encoder.aggregate
+    counts = {"fits": 0, "rows": 0}
+    learn = encoder.Encoder._learn
+    aggregate = coder.aggregate
 
     def counting(name, function):
         return lambda *arguments: counts.update({name: counts[name] + 1}) or function(*arguments)
 
     monkeypatch.setattr(encoder.Encoder, "_learn", counting("fits", learn))
-    monkeypatch.setattr(encoder, "aggregate", counting("rows", aggregate))
+    monkeypatch.setattr(coder, "aggregate", counting("rows", aggregate))
     return counts
 
 
@@ -77,6 +80,36 @@ def test_parameters_that_matter_miss(paths, model, work):
     for change in ({}, {"random_state": 1}, {"extractor__step": 5}, {"layouts": ("2x1",)}):
         model.set_params(**change).fit_transform(paths)
     assert work == {"fits": 3, "rows": 48}
+
+
+@parameters
+class Shifted(VLAD):
+    shift: object = 0.0
+
+    def _aggregator(self):
+        shift = self.shift() if callable(self.shift) else self.shift
+        return type(super()._aggregator())(self.words_ + shift)
+
+
+def test_a_subclass_with_one_more_parameter_gets_rows_of_its_own(paths, tmp_path):
+    def rows(shift):
+        return model.set_params(shift=shift).transform(paths)
+
+    model = Shifted(store=tmp_path / "store", **SMALL).fit(paths)
+    assert not np.allclose(rows(0.0), rows(0.5))
+    entries = FeatureStore(model.store).info()["entries"]
+    np.testing.assert_array_equal(rows(lambda: 0.0), rows(0.0))
+    np.testing.assert_array_equal(rows(lambda: 0.5), rows(0.5))
+    assert FeatureStore(model.store).info()["entries"] == entries
+
+
+def test_a_stored_fit_of_the_wrong_shape_never_reaches_the_kernels(paths, model):
+    model.fit(paths)
+    (entry,) = model.store.rglob("*.entry")
+    store = FeatureStore(model.store)
+    store.put(entry.stem, store.get(entry.stem) | {"words_": np.ones((4, 99), np.float32)})
+    with pytest.raises(ValueError, match="does not fit the projection"):
+        model.fit_transform(paths)
 
 
 def test_an_extractor_without_a_key_is_not_stored(paths, model):

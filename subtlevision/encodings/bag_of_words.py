@@ -1,29 +1,43 @@
 """Bags of words: descriptors counted by nearest word."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
 from ..base import parameters
 from ._kernels.words import Words
-from .encoder import WordEncoder, encode_descriptors
+from .aggregation import encode_descriptors
+from .encoder import WordEncoder
 from .sources import as_matrix
 
 
 def word_histogram(descriptors: Any, words: Any) -> np.ndarray:
-    """Counts by nearest word, after a square root and L2.
+    """Count the descriptors by nearest word.
 
+    Parameters
+    ----------
+    descriptors : array-like of shape (n, d)
+    words : array-like of shape (k, d)
+
+    Returns
+    -------
+    float32 ndarray of shape (k,)
+        After a square root and L2.
+
+    Examples
+    --------
     >>> word_histogram([[4.0], [6.0]], [[0.0], [5.0]]).tolist()
     [0.0, 1.0]
     """
-    return encode_descriptors(_Counts(as_matrix(words, "words")), descriptors)
+    return encode_descriptors(_Counts(words), descriptors)
 
 
 class _Counts(Words):
-    def __init__(self, words: np.ndarray) -> None:
-        super().__init__(words)
-        self.length = len(words)
+    def __init__(self, words: Any) -> None:
+        super().__init__(as_matrix(words, "words"))
+        self.length = self.count
 
     def zeros(self, regions: int) -> Sequence[np.ndarray]:
         return [np.zeros((regions, self.count))]
@@ -35,14 +49,25 @@ class _Counts(Words):
     def finish(self, sums: Sequence[np.ndarray], out: np.ndarray) -> None:
         out[:] = np.sqrt(sums[0])
 
+    def slopes(self, sums: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+        return weights / np.sqrt(np.maximum(sums[0], 1))
+
+    def credits(self, points: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        return slopes[self.nearest(points)]
+
 
 @parameters
 class BagOfWords(WordEncoder):
-    """Word histograms of n_words values per cell. `Encoder` has the parameters.
+    """Word histograms of n_words values for each cell. The usual codebook has 4,096 words.
 
     Attributes
     ----------
-    words_ : (n_words, d), where d is n_components, plus 2 with `augment_xy`
+    words_ : ndarray of shape (n_words, d)
+        d is `n_components`, plus 2 with `augment_xy`.
+    mean_, components_ : ndarray or None
+        The PCA.
+    extractor_ : object
+        The extractor as it was at the fit.
 
     Examples
     --------
@@ -51,8 +76,11 @@ class BagOfWords(WordEncoder):
     (3, 5)
     """
 
-    n_words: int = 4096
+    _: KW_ONLY
     samples_per_word: int = 200
+
+    _usual_words = 4096
+    _least_descriptors_per_word = 10
 
     def _aggregator(self) -> _Counts:
         return _Counts(self.words_)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from sklearn.base import BaseEstimator
 
 from .._utils.validation import check_choice, check_count, check_positive
 from ..base import parameters
-from ..images import ImageError, as_frame, read_pixels
-from ..store import make_key
+from ..images import read_pixels
+from ..store import make_key, settings_of
 from ._kernels.gradients import SIZE, describe, finish, make_axis, make_window
 from ._kernels.planes import COLOUR_SPACES, Plane, resize, split_channels
 from ._kernels.simd import aligned
@@ -18,6 +19,7 @@ from ._kernels.simd import aligned
 SEVEN_SCALES = tuple(2 ** (-level / 2) for level in range(7))
 MAX_SCALE = 8
 _TILE = 20_000  # descriptors
+_FEWEST_BAND_ROWS = 32  # Bands overlap by a frame's height, so they must not be thin.
 
 
 class _Band(NamedTuple):
@@ -38,14 +40,27 @@ class DenseSIFT(BaseEstimator):
 
     Parameters
     ----------
-    step, bin_size : in pixels of each resized level
-    scales : factors by which the image is resized; a level too small for a frame gives nothing
-    max_height : a taller image is first shrunk to this; None keeps every size
-    backend : "native", or "vlfeat" to run each level through cyvlfeat
-    window : "flat", VLFeat's fast option, or "gaussian"
-    root : whether to give RootSIFT
-    contrast_threshold : descriptors whose VLFeat "norm" is lower become zeros; PHOW uses 0.005
-    colour : "grey" for 128 values, "rgb" or "opponent" for 384
+    step : int
+        The distance between descriptors, in pixels of each resized level.
+    bin_size : int
+        The side of each of a descriptor's 4 x 4 cells, likewise.
+    scales : sequence of float
+        Factors by which the image is resized. A level too small for a descriptor gives none, and
+        an image too small for any is stretched until it gives one.
+    max_height : int or None
+        A taller image is first shrunk to this. None keeps every size.
+    min_size : int or None
+        An image whose longer side is under this is first enlarged to it.
+    backend : {"native", "vlfeat"}
+        "vlfeat" runs each level through cyvlfeat.
+    window : {"flat", "gaussian"}
+        "flat" is VLFeat's fast option.
+    root : bool
+        Whether to give RootSIFT.
+    contrast_threshold : float
+        Descriptors whose VLFeat "norm" is lower become zeros. PHOW uses 0.005.
+    colour : {"grey", "rgb", "opponent"}
+        Grey gives 128 values, and the others 384.
 
     Examples
     --------
@@ -58,6 +73,8 @@ class DenseSIFT(BaseEstimator):
     bin_size: int = 8
     scales: Sequence[float] = SEVEN_SCALES
     max_height: int | None = 480
+    _: KW_ONLY
+    min_size: int | None = None
     backend: str = "native"
     window: str = "flat"
     root: bool = False
@@ -65,9 +82,21 @@ class DenseSIFT(BaseEstimator):
     colour: str = "grey"
 
     def extract(self, image: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Frame centres (n, 2) as x, y in pixels of `image`, and float32 descriptors (n, 128)."""
+        """Describe one image.
+
+        Parameters
+        ----------
+        image : path, PIL image, array or Frame
+            Of any size.
+
+        Returns
+        -------
+        xy : float32 ndarray of shape (n, 2)
+            The descriptors' centres as x, y in pixels of `image`.
+        descriptors : float32 ndarray of shape (n, 128), or (n, 384) in colour
+        """
         pixels = read_pixels(image)
-        bands = self._bands(pixels.shape, image)
+        bands = self._bands(pixels.shape)
         xy, descriptors = self._allocate(sum(band.size for band in bands))
         start = 0
         for band, planes in self._with_planes(pixels, bands):
@@ -76,24 +105,34 @@ class DenseSIFT(BaseEstimator):
             start = rows.stop
         return xy, descriptors
 
-    def tiles(self, pixels: np.ndarray, image: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """`extract` in pieces, for the pixels read from `image`. Each overwrites the last."""
-        bands = self._bands(pixels.shape, image)
+    def cache_key(self) -> str | None:
+        """Say what the store knows these descriptors by. A subclass must supply its own.
+
+        Returns
+        -------
+        str or None
+        """
+        return make_key(settings_of(self)) if type(self) is DenseSIFT else None
+
+    def _tiles(
+        self, pixels: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, tuple[float, float]]]:
+        """`extract` in pieces, with a cell's sides as shares. Each piece overwrites the last."""
+        bands = self._bands(pixels.shape)
         xy, descriptors = self._allocate(max(band.size for band in bands))
         for band, planes in self._with_planes(pixels, bands):
-            tile = xy[: band.size], descriptors[: band.size]
-            self._fill(band, planes, pixels.shape, *tile)
-            yield tile
-
-    def cache_key(self) -> str | None:
-        """What the store knows these descriptors by. A subclass must supply its own."""
-        return make_key("DenseSIFT", self.get_params()) if type(self) is DenseSIFT else None
+            self._fill(band, planes, pixels.shape, xy[: band.size], descriptors[: band.size])
+            height, width = band.level
+            cell = self.bin_size / width, self.bin_size / height
+            yield xy[: band.size], descriptors[: band.size], cell
 
     def _check(self) -> None:
         check_count("step", self.step)
         check_count("bin_size", self.bin_size)
         if self.max_height is not None:
             check_count("max_height", self.max_height, 3 * self.bin_size + 1)
+        if self.min_size is not None:
+            check_count("min_size", self.min_size)
         check_choice("backend", self.backend, ("native", "vlfeat"))
         check_choice("window", self.window, ("flat", "gaussian"))
         check_choice("colour", self.colour, COLOUR_SPACES)
@@ -101,27 +140,33 @@ class DenseSIFT(BaseEstimator):
             raise ValueError(f"scales must list factors up to {MAX_SCALE}, not {self.scales!r}.")
         check_positive("Each scale", min(self.scales))
 
-    def _shrunk(self, height: int, width: int) -> tuple[int, int]:
-        if self.max_height is None or height <= self.max_height:
-            return height, width
-        return self.max_height, math.ceil(width * self.max_height / height)
+    def _base_size(self, height: int, width: int) -> tuple[int, int]:
+        """The size of an image before any of `scales`."""
+        longer = max(height, width)
+        if self.min_size is not None and longer < self.min_size:
+            height = math.ceil(height * self.min_size / longer)
+            width = math.ceil(width * self.min_size / longer)
+        if self.max_height is not None and height > self.max_height:
+            width = math.ceil(width * self.max_height / height)
+            height = self.max_height
+        least = math.floor((3 * self.bin_size + 1e-6) / max(self.scales)) + 1
+        return max(height, least), max(width, least)
 
-    def _bands(self, shape: tuple[int, ...], image: Any) -> list[_Band]:
+    def _bands(self, shape: tuple[int, ...]) -> list[_Band]:
         self._check()
-        bands, span = [], 3 * self.bin_size
+        base_size = self._base_size(*shape[:2])
+        span = 3 * self.bin_size
+        bands = []
         for scale in self.scales:
-            height, width = (math.ceil(side * scale - 1e-9) for side in self._shrunk(*shape[:2]))
-            ys, xs = range(0, height - span, self.step), range(0, width - span, self.step)
+            height, width = (math.ceil(side * scale - 1e-9) for side in base_size)
+            ys = range(0, height - span, self.step)
+            xs = range(0, width - span, self.step)
             if ys and xs:
-                # Bands overlap by a frame's height, so they must not be thin.
-                rows = max(_TILE // len(xs), 32) if self.backend == "native" else len(ys)
+                rows = max(_TILE // len(xs), _FEWEST_BAND_ROWS)
+                if self.backend == "vlfeat":
+                    rows = len(ys)
                 starts = range(0, len(ys), rows)
                 bands += [_Band((height, width), ys[y : y + rows], xs) for y in starts]
-        if not bands:
-            raise ImageError(
-                f"{as_frame(image).name}: {shape[1]}x{shape[0]} pixels is too small for a "
-                f"descriptor of {span + 1}x{span + 1}. Use a smaller bin_size or larger scales."
-            )
         return bands
 
     def _allocate(self, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -131,7 +176,7 @@ class DenseSIFT(BaseEstimator):
     def _with_planes(
         self, pixels: np.ndarray, bands: list[_Band]
     ) -> Iterator[tuple[_Band, list[Plane]]]:
-        planes = base = split_channels(pixels, self.colour, *self._shrunk(*pixels.shape[:2]))
+        planes = base = split_channels(pixels, self.colour, *self._base_size(*pixels.shape[:2]))
         for band in bands:
             if band.level != planes[0][1:]:
                 planes = [resize(plane, *band.level) for plane in base]
@@ -160,7 +205,8 @@ class DenseSIFT(BaseEstimator):
 
     def _native(self, band: _Band, plane: Plane, out: np.ndarray, offset: int) -> np.ndarray:
         geometry = self.bin_size, self.window == "flat"
-        rows, columns = make_axis(band.ys, *geometry), make_axis(band.xs, *geometry)
+        rows = make_axis(band.ys, *geometry)
+        columns = make_axis(band.xs, *geometry)
         masses = describe(plane, rows, columns, make_window(*geometry), out, offset)
         return masses / (3 * self.bin_size + 1) ** 2
 
@@ -181,7 +227,8 @@ class DenseSIFT(BaseEstimator):
         )
         # cyvlfeat scales by 512 and saturates at 255. What was cut off is the missing length.
         for row in np.flatnonzero(descriptors.max(axis=1) >= 255):
-            cut, values = descriptors[row] >= 255, descriptors[row]
+            cut = descriptors[row] >= 255
+            values = descriptors[row]
             values[cut] = np.sqrt((512**2 - values[~cut] @ values[~cut]) / cut.sum())
         np.divide(descriptors, 512, out=out[:, offset : offset + SIZE])
         return frames[:, 2]

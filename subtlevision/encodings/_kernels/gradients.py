@@ -75,7 +75,8 @@ def describe(
 
     `out` must come from `aligned`.
     """
-    span, stride = window.taps.shape[1], plane.values.shape[1]
+    span = window.taps.shape[1]
+    stride = plane.values.shape[1]
     recent = aligned((span, 8 * stride + LANES), zero=False)
     line = aligned((stride + 2 * span, 8), zero=False)
     cells = aligned((len(rows.centres), len(columns.centres), 8), zero=False)
@@ -91,11 +92,13 @@ def _orientation_planes(gx: Any, gy: Any) -> Any:
     squared = gx * gx + gy * gy
     # VLFeat's cut-off and its cubic arctangent, here in bins: exact ones would differ from it.
     magnitude = where_less(squared, 1e-8, 0.0, sqrt(squared))
-    across, up = absolute(gx), absolute(gy) + 1.1920929e-7
+    across = absolute(gx)
+    up = absolute(gy) + 1.1920929e-7
     ratio = (across - up) / (across + up)
     angle = 1.0 + (0.1821 * 4 / np.pi * ratio * ratio - 0.9675 * 4 / np.pi) * ratio
     angle = where_less(gx, 0.0, 4.0 - angle, angle)
-    a, m = where_less(gy, 0.0, 8.0 - angle, angle), magnitude
+    a = where_less(gy, 0.0, 8.0 - angle, angle)
+    m = magnitude
     distance = absolute(join((a, a, a, a, a, a, a, a)) - load(_BIN_OF_LANE, (0,), SIZE))
     return maximum(absolute(distance - 4.0) - 3.0, 0.0) * join((m, m, m, m, m, m, m, m))
 
@@ -109,8 +112,10 @@ def _bin_row(
     # Continuing the slope past each end turns the central difference into the one-sided one.
     row[0] = row[1] + (row[1] - row[2])
     row[width + 1] = row[width] + (row[width] - row[width - 1])
-    above, below = max(y - 1, 0), min(y + 1, height - 1)
-    slot, per_row = y % len(recent), np.float32(1 / (below - above))
+    above = max(y - 1, 0)
+    below = min(y + 1, height - 1)
+    slot = y % len(recent)
+    per_row = np.float32(1 / (below - above))
     for x in range(0, width, LANES):
         gx = (load(row, (x + 2,), LANES) - load(row, (x,), LANES)) * 0.5
         gy = (load(values, (below, x), LANES) - load(values, (above, x), LANES)) * per_row
@@ -138,7 +143,8 @@ def _pool(
     slots = np.empty(span, np.int64)
     binned = 0
     for j in range(len(row_centres)):
-        centre, kind = row_centres[j], row_kinds[j]
+        centre = row_centres[j]
+        kind = row_kinds[j]
         end = min(centre + reach + 1, height)
         for y in range(max(binned, centre - reach), end):
             _bin_row(values, height, width, y, row, recent)
@@ -154,7 +160,8 @@ def _pool(
             store(line, (span - 1 - margin, 0), load(line, (span, 0), 8))
             store(line, (span + width + margin, 0), load(line, (span + width - 1, 0), 8))
         for i in range(len(column_centres)):
-            first, kind = span + column_centres[i] - reach, column_kinds[i]
+            first = span + column_centres[i] - reach
+            kind = column_kinds[i]
             pair = full(0.0, 16)
             for tap in range(0, span, 2):
                 pair = pair + load(taps, (kind, tap, 0), 16) * load(line, (first + tap, 0), 16)
@@ -189,10 +196,12 @@ def _gather(
     masses: np.ndarray,
 ) -> None:
     # Three short loops over a few frames overlap the square roots; one long one waits for each.
-    block, factors = np.empty((16, SIZE), np.float32), np.empty(16, np.float32)
+    block = np.empty((16, SIZE), np.float32)
+    factors = np.empty(16, np.float32)
     for y in range(len(rows)):
         for first in range(0, len(columns), 16):
-            count, frame = min(16, len(columns) - first), y * len(columns) + first
+            count = min(16, len(columns) - first)
+            frame = y * len(columns) + first
             for n in range(count):
                 descriptor = load(gains, (0,), SIZE) * join(
                     (
@@ -202,7 +211,8 @@ def _gather(
                         _cell_row(cells, rows[y, 3], columns, first + n),
                     )
                 )
-                masses[frame + n], factors[n] = total(descriptor), _inverse_length(descriptor)
+                masses[frame + n] = total(descriptor)
+                factors[n] = _inverse_length(descriptor)
                 store(block, (n, 0), descriptor)
             for n in range(count):
                 clipped = minimum(load(block, (n, 0), SIZE) * factors[n], 0.2)

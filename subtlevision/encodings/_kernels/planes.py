@@ -44,7 +44,8 @@ def split_channels(pixels: np.ndarray, colour: str, height: int, width: int) -> 
 def _channel(pixels: np.ndarray, mix: np.ndarray) -> np.ndarray:
     height, width = pixels.shape[:2]
     unit = np.float32(1 / (255_000 if pixels.dtype == np.uint8 else 1000))
-    rows, values = pixels.reshape(height, -1), aligned((padded(height), padded(width)))
+    rows = pixels.reshape(height, -1)
+    values = aligned((padded(height), padded(width)))
     rows.flags.writeable = False  # One compiled version then serves every array.
     _mix(rows, width, mix, unit, values)
     return values
@@ -52,9 +53,12 @@ def _channel(pixels: np.ndarray, mix: np.ndarray) -> np.ndarray:
 
 @kernel
 def _mix(rows: np.ndarray, width: int, mix: np.ndarray, unit: float, out: np.ndarray) -> None:
-    red, green, blue = mix[0], mix[1], mix[2]
+    red = mix[0]
+    green = mix[1]
+    blue = mix[2]
     for y in range(len(rows)):
-        row, mixed = rows[y], out[y]
+        row = rows[y]
+        mixed = out[y]
         if len(row) == width:
             for x in range(width):
                 mixed[x] = (red + green + blue) * np.float32(row[x])

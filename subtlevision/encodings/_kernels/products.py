@@ -46,7 +46,9 @@ def pack(matrix: np.ndarray, scales: Any, bias: np.ndarray, padding: float = 0.0
     panels = aligned((wide.shape[1] // PANEL, inputs, PANEL), matrix.dtype)
     panels[:] = wide.reshape(inputs, -1, PANEL).swapaxes(0, 1)
     affine = Affine(panels, *np.zeros((2, padded(columns)), np.float32))
-    affine.scales[:columns], affine.bias[:columns], affine.bias[columns:] = scales, bias, padding
+    affine.scales[:columns] = scales
+    affine.bias[:columns] = bias
+    affine.bias[columns:] = padding
     return affine
 
 
@@ -89,26 +91,29 @@ def _write(values: Any, out: np.ndarray, row: int, column: int, fold: bool) -> N
 def _columns(
     x: np.ndarray, factors: Any, affine: Affine, column: int, zero: Any, out: np.ndarray, fold: bool
 ) -> None:
-    panels, panel, within, last = affine.panels, column // PANEL, column % PANEL, len(x) - 1
-    scales, bias = load(affine.scales, (column,), zero), load(affine.bias, (column,), zero)
+    panels = affine.panels
+    panel = column // PANEL
+    within = column % PANEL
+    last = len(x) - 1
+    scales = load(affine.scales, (column,), zero)
+    bias = load(affine.bias, (column,), zero)
     for r0 in range(0, len(x), 6):
         # Past the end, the last row is done again: cheaper than a second loop.
-        r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
-        r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
+        r1 = min(r0 + 1, last)
+        r2 = min(r0 + 2, last)
+        r3 = min(r0 + 3, last)
+        r4 = min(r0 + 4, last)
+        r5 = min(r0 + 5, last)
         x0, x1, x2, x3, x4, x5 = x[r0], x[r1], x[r2], x[r3], x[r4], x[r5]
         s0 = s1 = s2 = s3 = s4 = s5 = zero
         for k in range(panels.shape[1]):
             w = load(panels, (panel, k, within), zero)
-            s0, s1, s2 = (
-                add_products(s0, w, x0[k]),
-                add_products(s1, w, x1[k]),
-                add_products(s2, w, x2[k]),
-            )
-            s3, s4, s5 = (
-                add_products(s3, w, x3[k]),
-                add_products(s4, w, x4[k]),
-                add_products(s5, w, x5[k]),
-            )
+            s0 = add_products(s0, w, x0[k])
+            s1 = add_products(s1, w, x1[k])
+            s2 = add_products(s2, w, x2[k])
+            s3 = add_products(s3, w, x3[k])
+            s4 = add_products(s4, w, x4[k])
+            s5 = add_products(s5, w, x5[k])
         _write(to_float(s0) * factors[r0] * scales + bias, out, r0, column, fold)
         _write(to_float(s1) * factors[r1] * scales + bias, out, r1, column, fold)
         _write(to_float(s2) * factors[r2] * scales + bias, out, r2, column, fold)
@@ -123,7 +128,8 @@ def multiply(x: np.ndarray, factors: Any, affine: Affine, out: np.ndarray, fold:
 
     `fold` keeps only the largest of each panel's FOLD columns that lie LANES apart.
     """
-    zero, columns = np.int32(0), len(affine.bias)
+    zero = np.int32(0)
+    columns = len(affine.bias)
     whole = columns - columns % PANEL
     for column in range(0, whole, PANEL):
         _columns(x, factors, affine, column, full(zero, PANEL), out, fold)

@@ -16,9 +16,8 @@ from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
-_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(
-    ","
-)
+_TARGET = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_FEATURES = _TARGET.split(",")
 LANES = 16
 # Matrix kernels hold six rows of this many columns in registers.
 PANEL = 64 if "+avx512f" in _FEATURES else 16
@@ -45,7 +44,8 @@ def aligned(shape: Sequence[int], dtype: Any = np.float32, zero: bool = True) ->
 
 class Vector(types.Type):
     def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
+        self.dtype = dtype
+        self.lanes = lanes
         super().__init__(f"Vector({dtype}, {lanes})")
 
 
@@ -91,7 +91,8 @@ def _lanewise(emit: Callable[..., Any], *kinds: Any) -> Any:
     vector = next(kind for kind in kinds if isinstance(kind, Vector))
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return emit(builder, *(_spread(context, builder, *it, vector) for it in zip(values, kinds)))
+        operands = (_spread(context, builder, *typed, vector) for typed in zip(values, kinds))
+        return emit(builder, *operands)
 
     return vector(*kinds), generate
 
@@ -211,7 +212,8 @@ def _unary(name: str) -> Any:
     return operation
 
 
-sqrt, absolute = _unary("sqrt"), _unary("fabs")
+sqrt = _unary("sqrt")
+absolute = _unary("fabs")
 
 
 def _fold(builder: Any, combine: Callable[..., Any], value: Any, lanes: int) -> Any:
@@ -310,15 +312,17 @@ def add_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
     """
 
     def bytewise(builder: Any, sums: Any, a: Any, b: Any) -> Any:
-        name, results = "llvm.x86.avx512.vpdpbusd.512", []
+        name = "llvm.x86.avx512.vpdpbusd.512"
+        results = []
         for old, *factors in zip(*(_split(builder, value, LANES) for value in (sums, a, b))):
             results.append(_call(builder, name, old.type, old, *factors))
         return _join(builder, results)
 
     def pairwise(builder: Any, sums: Any, a: Any, b: Any) -> Any:
         count = 2 * sums.type.count
-        narrow, wide = ir.VectorType(ir.IntType(16), count), ir.VectorType(_INT, count)
-        products = builder.mul(*(builder.sext(builder.bitcast(it, narrow), wide) for it in (a, b)))
+        narrow = ir.VectorType(ir.IntType(16), count)
+        wide = ir.VectorType(_INT, count)
+        products = builder.mul(*(builder.sext(builder.bitcast(x, narrow), wide) for x in (a, b)))
         even, odd = (_shuffle(builder, range(first, count, 2), products) for first in (0, 1))
         return builder.add(sums, builder.add(even, odd))
 

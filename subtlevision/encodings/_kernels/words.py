@@ -39,7 +39,8 @@ _SPREAD = LANES // FOLD  # packs of each of a group's words that fill one vector
 _ROUNDING_DEVIATIONS = 5.0
 _TAIL_DEVIATIONS = 3.3
 # With fewer words or dimensions, or a flatter spectrum, too many would stay to gain anything.
-_PRUNED_FROM = 2048, 64
+_PRUNED_FROM_WORDS = 2048
+_PRUNED_FROM_SIZE = 64
 _LEADING_SHARE = 0.58
 _LEADING_VARIANCE = 0.6
 # A near word's tail resembles the point's: their product is about this share of its squares.
@@ -81,19 +82,23 @@ class Words:
 
 
 def _lay_out(rows: np.ndarray, size: int) -> _Layout:
-    centre, count = rows.mean(axis=0), len(rows)
+    centre = rows.mean(axis=0)
+    count = len(rows)
     centred = (rows - centre)[:, : padded(size, _PACKED)]
     step = float(np.abs(centred).max()) / _LEVELS or 1.0
     squares = np.square(centred)
     variances = squares.mean(axis=0, dtype=float)
     leading = _leading_packs(variances, count)
     in_tail = ~np.isin(np.arange(len(variances)) // _PACKED, leading)
-    lengths, tail_lengths = squares.sum(axis=1, dtype=float), (squares * in_tail).sum(axis=1)
+    lengths = squares.sum(axis=1, dtype=float)
+    tail_lengths = (squares * in_tail).sum(axis=1)
     # Adding 128 makes them unsigned, and moves all of a point's scores alike.
     levels = np.zeros((padded(count, _WIDE), padded(size, _PACKED * _SPREAD)), SMALL_INT)
     levels[:count, : len(variances)] = np.rint(centred / np.float32(step)).astype(np.int16) + 128
-    packs, bias = levels.view(np.int32), np.full(len(levels), -1e30, np.float32)
-    bias[:count], expected = -lengths / 2, _RESEMBLANCE * tail_lengths
+    packs = levels.view(np.int32)
+    bias = np.full(len(levels), -1e30, np.float32)
+    bias[:count] = -lengths / 2
+    expected = _RESEMBLANCE * tail_lengths
     first_bias = bias + np.pad(expected, (0, len(bias) - count))
     members = np.arange(len(bias)).reshape(-1, FOLD, LANES).swapaxes(1, 2).reshape(-1, FOLD)
     groups = aligned((len(members), packs.shape[1] * FOLD), np.int32)
@@ -115,7 +120,7 @@ def _lay_out(rows: np.ndarray, size: int) -> _Layout:
 def _leading_packs(variances: np.ndarray, n_words: int) -> np.ndarray:
     by_pack = variances.reshape(-1, _PACKED).sum(axis=1)
     leading = np.argsort(-by_pack)[: round(_LEADING_SHARE * len(by_pack))]
-    is_large = n_words >= _PRUNED_FROM[0] and len(variances) >= _PRUNED_FROM[1]
+    is_large = n_words >= _PRUNED_FROM_WORDS and len(variances) >= _PRUNED_FROM_SIZE
     is_steep = by_pack[leading].sum() >= _LEADING_VARIANCE * by_pack.sum()
     return leading if is_large and is_steep else np.arange(len(by_pack))
 
@@ -123,11 +128,13 @@ def _leading_packs(variances: np.ndarray, n_words: int) -> np.ndarray:
 @inlined
 def _round(point: np.ndarray, layout: _Layout, levels: np.ndarray) -> tuple[Any, Any, Any]:
     """Write a centred point in integers; return their step, and the two stages' margins."""
-    centre, tail_variances = layout.centre, layout.tail_variances
+    centre = layout.centre
+    tail_variances = layout.tail_variances
     peak = squares = unseen = full(1e-30, LANES)
     for d in range(0, len(point), LANES):
         value = load(point, (d,), LANES) - load(centre, (d,), LANES)
-        peak, squares = maximum(peak, absolute(value)), squares + value * value
+        peak = maximum(peak, absolute(value))
+        squares = squares + value * value
         unseen = unseen + value * value * load(tail_variances, (d,), LANES)
     inverse = np.float32(_LEVELS) / largest(peak)
     for d in range(0, len(point), LANES):
@@ -143,13 +150,16 @@ def _round(point: np.ndarray, layout: _Layout, levels: np.ndarray) -> tuple[Any,
 @inlined
 def _mark(peaks: np.ndarray, margin: float, masks: np.ndarray) -> int:
     """Write a row (bits, first group) for each run of groups in which some are near the best."""
-    width, best = len(peaks) - LANES, load(peaks, (0,), _WIDE)
+    width = len(peaks) - LANES
+    best = load(peaks, (0,), _WIDE)
     for first in range(_WIDE, width, _WIDE):
         best = maximum(best, load(peaks, (first,), _WIDE))
-    bound, count = max(largest(best) - margin, -3e38), 0  # The padding must never reach it.
+    bound = max(largest(best) - margin, -3e38)  # The padding must never reach it.
+    count = 0
     for first in range(0, width, _WIDE):
         close = lanes_from(load(peaks, (first,), _WIDE), bound)
-        masks[count, 0], masks[count, 1] = close, first
+        masks[count, 0] = close
+        masks[count, 1] = first
         count += close != 0  # A branch here would often be mispredicted.
     return count
 
@@ -164,10 +174,16 @@ def _score(
     scores: np.ndarray,
 ) -> tuple[int, Any]:
     """List the marked groups' words with their full scores; return their number and the best."""
-    members, groups, bias, factor = layout.members, layout.groups, layout.bias, step * layout.step
-    at, count, best = 0, 0, full(-3e38, FOLD)
+    members = layout.members
+    groups = layout.groups
+    bias = layout.bias
+    factor = step * layout.step
+    at = 0
+    count = 0
+    best = full(-3e38, FOLD)
     while at < len(masks):
-        close, sums = masks[at, 0], full(np.int32(0), LANES)
+        close = masks[at, 0]
+        sums = full(np.int32(0), LANES)
         group = np.uint64(masks[at, 1] + lowest_lane(close))
         masks[at, 0] = rest = close & (close - 1)
         for k in range(0, groups.shape[1], LANES):
@@ -175,7 +191,9 @@ def _score(
         own = fold_total(to_float(sums), FOLD) * factor + load(bias, (group, 0), FOLD)
         store(scores, (count,), own)
         store(listed, (count,), load(members, (group, 0), FOLD))
-        at, count, best = at + (rest == 0), count + FOLD, maximum(best, own)
+        at += rest == 0
+        count += FOLD
+        best = maximum(best, own)
     return count, largest(best)
 
 
@@ -190,15 +208,18 @@ def _choose(
         close = lanes_from(load(scores, (first,), LANES), bound)
         while close:
             listed[count] = listed[first + lowest_lane(close)]
-            count, close = count + 1, close & (close - 1)
-    found, least = listed[0], np.float32(3e38)
+            count += 1
+            close &= close - 1
+    found = listed[0]
+    least = np.float32(3e38)
     for word in listed[: count if count > 1 else 0]:
         squares = full(0.0, LANES)
         for d in range(0, len(point), LANES):
             gap = load(point, (d,), LANES) - load(words, (word, d), LANES)
             squares = squares + gap * gap
         if total(squares) < least or (total(squares) == least and word < found):
-            found, least = word, total(squares)
+            found = word
+            least = total(squares)
     return found
 
 
@@ -211,12 +232,16 @@ def _nearest(
     peaks: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    leading, packs, room = layout.leading, levels.view(np.int32), layout.members.size + LANES
+    leading = layout.leading
+    packs = levels.view(np.int32)
+    room = layout.members.size + LANES
     firsts = np.empty((_ROWS, len(leading)), np.int32)
     spread = np.empty((_ROWS, layout.groups.shape[1]), np.int32)
-    steps, margins = np.empty(_ROWS, np.float32), np.empty((_ROWS, 2), np.float32)
+    steps = np.empty(_ROWS, np.float32)
+    margins = np.empty((_ROWS, 2), np.float32)
     masks = np.empty((peaks.shape[1] // _WIDE + 1, 2), np.int64)
-    listed, scores = np.zeros(room, np.int64), np.empty(room, np.float32)
+    listed = np.zeros(room, np.int64)
+    scores = np.empty(room, np.float32)
     for start in range(0, len(points), _ROWS):
         count = min(_ROWS, len(points) - start)
         for n in range(count):
