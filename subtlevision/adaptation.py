@@ -5,10 +5,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.base import ClassifierMixin, clone
 from sklearn.linear_model import ridge_regression
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ._utils.arrays import best_classes, unit_rows
-from ._utils.partitions import members
+from ._utils.partitions import named_members
 from ._utils.validation import encode_classes
 from .base import Adaptable, ImageEstimator, parameters
 from .calibration import FOLD_COUNT, fit_sharpness, probabilities
@@ -102,7 +103,9 @@ class CameraCentred(ClassifierMixin, Adaptable, ImageEstimator):
             parts = list(cameras.values())[:_MOST_HELD_OUT_CAMERAS]
             penalties = list(_PENALTIES)
         else:
-            folds = held_out_folds(training_blocks(frames), FOLD_COUNT, labels)
+            store = self.encoder_.get_params().get("store")
+            blocks = training_blocks(frames, store, classes=labels)
+            folds = held_out_folds(blocks, FOLD_COUNT, labels)
             parts = [held_out for _, held_out in folds]
             penalties = [_PENALTIES[0]]
         scores = {penalty: problem.held_out_scores(penalty, parts) for penalty in penalties}
@@ -156,6 +159,11 @@ class CameraCentred(ClassifierMixin, Adaptable, ImageEstimator):
         scores = self.decision_function(X)
         return best_classes(self.classes_, scores)
 
+    def _is_calibrated(self) -> bool:
+        """A model from a file of format 1 is fitted, but has no probabilities."""
+        return "sharpness_" in vars(self) or "coef_" not in vars(self)
+
+    @available_if(_is_calibrated)
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give probabilities, calibrated for a camera that `fit` or `adapt` has seen.
 
@@ -163,10 +171,8 @@ class CameraCentred(ClassifierMixin, Adaptable, ImageEstimator):
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        check_is_fitted(self, "sharpness_")
         return probabilities(self.decision_function(X), self.sharpness_)
 
 
 def _rows_by_camera(frames: list[Frame]) -> dict[str, np.ndarray]:
-    cameras = camera_names(frames, "Centring by camera")
-    return dict(zip(np.unique(cameras).tolist(), members(cameras)))
+    return named_members(camera_names(frames, "Centring by camera"))

@@ -27,7 +27,8 @@ DAYS = [datetime(2020, 1, 1, 11) + timedelta(days=9 * n) for n in range(40)]
 
 def thermometers():
     """Noise, but for one corner whose brightness is the target."""
-    y, frames = np.random.default_rng(0).uniform(0, 25, 40), []
+    y = np.random.default_rng(0).uniform(0, 25, 40)
+    frames = []
     for n, degrees in enumerate(y):
         image = texture(48, 48, n)
         image[:8, 40:] = 10 * degrees
@@ -37,7 +38,8 @@ def thermometers():
 
 @pytest.mark.parametrize("size", [(96, 128), (75, 135), (600, 700)])
 def test_alignment_undoes_drift_in_any_light(size):
-    scene, moves = texture(size[0] + 20, size[1] + 20), [(0, 0)] * 4 + [(3, -2), (-4, 1), (2, 5)]
+    scene = texture(size[0] + 20, size[1] + 20)
+    moves = [(0, 0)] * 4 + [(3, -2), (-4, 1), (2, 5)]
     frames = [
         scene[10 + dy :, 10 + dx :][: size[0], : size[1]] // (1 + n % 2)
         for n, (dx, dy) in enumerate(moves)
@@ -78,7 +80,8 @@ def test_a_temporal_window_takes_only_earlier_frames():
 
 
 def test_no_fit_sees_a_test_frame_and_no_prediction_a_test_reading(cameras):
-    data, seen = load_temperature(*cameras), []
+    data = load_temperature(*cameras)
+    seen = []
 
     class Spy(ChanceRegressor):
         def fit(self, X, y):

@@ -1,6 +1,7 @@
 """Partitions of rows: arrays in which the rows of one part have the same number."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -25,6 +26,11 @@ def members(partition: np.ndarray) -> list[np.ndarray]:
     order = np.argsort(partition, kind="stable")
     _, starts = np.unique(partition[order], return_index=True)
     return np.split(order, starts[1:])
+
+
+def named_members(names: np.ndarray) -> dict[Any, np.ndarray]:
+    """The rows that have each name, in the order of the names."""
+    return dict(zip(np.unique(names).tolist(), members(names)))
 
 
 def linked(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -3,19 +3,29 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._utils.algebra import FLOATS
 from ..base import parameters
 
 
 @parameters
-class RangeScaler(TransformerMixin, BaseEstimator):
+class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Each feature's training range mapped to 0..1.
 
-    Plain min-max magnifies a unit that barely fired in training, without limit. Here no range
-    counts as less than `floor` times the mean range, and later values are held within `margin`
-    ranges of the training ones.
+    Plain min-max magnifies a unit that barely fired in training, without limit.
+
+    Parameters
+    ----------
+    floor : float
+        No range counts as less than this share of the mean range.
+    margin : float
+        Later values are held within this many ranges of the training ones.
+
+    Attributes
+    ----------
+    low_, range_ : ndarray of shape (n_features,)
 
     Examples
     --------
@@ -27,14 +37,26 @@ class RangeScaler(TransformerMixin, BaseEstimator):
     margin: float = 0.5
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = validate_data(self, X, dtype=[np.float32, np.float64])
+        """Measure each feature's range.
+
+        Returns
+        -------
+        self
+        """
+        X = validate_data(self, X, dtype=FLOATS)
         self.low_ = X.min(axis=0)
         ranges = X.max(axis=0) - self.low_
         self.range_ = np.maximum(ranges, self.floor * ranges.mean() or 1)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """Scale each feature.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+        """
         check_is_fitted(self)
-        scaled = validate_data(self, X, dtype=[np.float32, np.float64], reset=False) - self.low_
+        scaled = validate_data(self, X, dtype=FLOATS, reset=False) - self.low_
         scaled /= self.range_
         return scaled.clip(-self.margin, 1 + self.margin, out=scaled)

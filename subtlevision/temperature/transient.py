@@ -19,10 +19,18 @@ class TransientAttributes(TransformerMixin, ImageEstimator):
 
     Parameters
     ----------
-    encoder : any transformer over images
-    images, scores : other images to learn from, and their table of scores: a DataFrame or an
-        (n, attributes) array. By default the training frames and their `Frame.scores`. NaN is
-        unknown.
+    images : sequence of images or None
+        Other images to learn from. None takes the training frames and their `Frame.scores`.
+    scores : DataFrame, array-like of shape (n_images, n_attributes) or None
+        The scores of `images`. NaN is unknown.
+
+    Attributes
+    ----------
+    attributes_ : list of str
+        The name of each output.
+    encoder_ : transformer
+    coef_ : ndarray of shape (n_attributes, n_features)
+    intercept_ : ndarray of shape (n_attributes,)
     """
 
     encoder: Any
@@ -30,6 +38,12 @@ class TransientAttributes(TransformerMixin, ImageEstimator):
     scores: Any = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the encoder, and a ridge for each attribute.
+
+        Returns
+        -------
+        self
+        """
         frames = as_frames(X if self.images is None else self.images)
         given = self.scores if self.images is not None else context(frames, "scores", "transient")
         check_lengths(frames, given)
@@ -38,11 +52,31 @@ class TransientAttributes(TransformerMixin, ImageEstimator):
             raise ValueError("transient needs attribute scores to learn from, and none is known.")
         self.attributes_ = [str(name) for name in table]
         self.encoder_ = clone(self.encoder)
-        self.coef_, self.intercept_ = solve_known(
-            self.encoder_.fit_transform(frames), table.to_numpy()
-        )
+        features = np.asarray(self.encoder_.fit_transform(frames))
+        self.coef_, self.intercept_ = solve_known(features, table.to_numpy())
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """Predict each attribute's score.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_attributes)
+        """
         check_is_fitted(self)
-        return self.encoder_.transform(X) @ self.coef_.T.astype(float) + self.intercept_
+        return np.asarray(self.encoder_.transform(X)) @ self.coef_.T.astype(float) + self.intercept_
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the attributes.
+
+        Parameters
+        ----------
+        input_features : array-like of str or None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of n_attributes str
+        """
+        check_is_fitted(self)
+        return np.array(self.attributes_, object)
