@@ -1,4 +1,4 @@
-"""Two models as one."""
+"""Two attribute models as one."""
 
 from collections.abc import Sequence
 from typing import Any, Self

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import get_config
+from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -69,8 +70,9 @@ class ImagePipeline(Explainable, Pipeline):
         if isinstance(self.head, TakesGroups) and self.head.uses_groups:
             prefix = "" if get_config()["enable_metadata_routing"] else f"{self.steps[-1][0]}__"
             if f"{prefix}groups" not in params:
+                classes = np.ravel(y) if is_classifier(self.head) else None
                 store = self.get_params().get(f"{self.steps[0][0]}__store")
-                params[f"{prefix}groups"] = training_blocks(as_frames(X), store)
+                params[f"{prefix}groups"] = training_blocks(as_frames(X), store, classes=classes)
         return super().fit(X, y, **params)
 
     def features(self, X: Any) -> Any:
