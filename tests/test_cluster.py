@@ -56,10 +56,8 @@ def test_the_command_line_uses_a_scheduler(client, class_folders, tmp_path):
     def tasks_done():
         return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
-    before, options = (
-        tasks_done(),
-        ["--scheduler", client.scheduler.address, "--cache", str(tmp_path)],
-    )
+    before = tasks_done()
+    options = ["--scheduler", client.scheduler.address, "--cache", str(tmp_path)]
     assert (
         main(
             ["compare", str(class_folders), "--methods", "pixels", "--out", str(tmp_path), *options]
