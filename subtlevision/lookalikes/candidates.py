@@ -6,7 +6,8 @@ import numpy as np
 
 from .signatures import KEYPOINTS
 
-_TREES = 4
+_KEYPOINT_TREES = 4
+_OUTLINE_TREES = 2
 _LEAF_SIZE = 384
 _LEAST_VOTES = 2
 _BLOCK = 4096  # rows that are handled at once
@@ -22,13 +23,13 @@ def candidate_pairs(
     """
     rng = np.random.default_rng(seed)
     rows = np.flatnonzero(sets >= 0)
-    nearest = _nearest_owners(signatures["outline"][rows], rows, sets, rng)
-    pairs = [np.column_stack([rows.repeat(_TREES), nearest.ravel()])]
+    nearest = _nearest_owners(signatures["outline"][rows], rows, sets, _OUTLINE_TREES, rng)
+    pairs = [np.column_stack([rows.repeat(_OUTLINE_TREES), nearest.ravel()])]
 
     counts = np.where(sets >= 0, signatures["count"], 0)
     codes = signatures["codes"][np.arange(KEYPOINTS) < counts[:, None]]
     owners = np.arange(len(sets), dtype=np.int32).repeat(counts)
-    votes = _nearest_owners(codes, owners, sets, rng)
+    votes = _nearest_owners(codes, owners, sets, _KEYPOINT_TREES, rng)
     for start in range(0, len(sets), _BLOCK):
         block = slice(*np.searchsorted(owners, np.array([start, start + _BLOCK], np.int32)))
         pairs.append(_most_voted(owners[block], votes[block], count))
@@ -39,11 +40,11 @@ def candidate_pairs(
 
 
 def _nearest_owners(
-    codes: np.ndarray, owners: np.ndarray, sets: np.ndarray, rng: np.random.Generator
+    codes: np.ndarray, owners: np.ndarray, sets: np.ndarray, trees: int, rng: np.random.Generator
 ) -> np.ndarray:
     """For each code and tree, the owner of the nearest code of another set in its leaf, or -1."""
-    nearest = np.full((len(codes), _TREES), -1, np.int32)
-    for tree in range(_TREES if len(codes) else 0):
+    nearest = np.full((len(codes), trees), -1, np.int32)
+    for tree in range(trees if len(codes) else 0):
         for leaf in _leaves(codes, np.arange(len(codes), dtype=np.int32), rng):
             points = codes[leaf].astype(np.float32)
             closeness = points @ np.ascontiguousarray(points.T)

@@ -16,8 +16,8 @@ _LEAST_OVERLAP = 0.125  # of the image that shows more
 _LEAST_OUTLINE = 0.85  # cosine
 _FEW_KEYPOINTS = 24  # A smoother image is aligned by its pixels too.
 _CLIPPED = 2  # grey levels from black or white
-_FINE = 0.6  # A thumbnail's detail lies between these two blurs.
-_COARSE = 2.0
+_FINE = cv2.getGaussianKernel(3, 0.6, cv2.CV_32F)  # Detail lies between these two blurs.
+_COARSE = cv2.getGaussianKernel(11, 2.0, cv2.CV_32F)
 _CONTRAST_FLOOR = 0.3  # of the mean contrast; keeps the noise of flat regions small
 
 _SIZE = (THUMBNAIL_SIDE, THUMBNAIL_SIDE)
@@ -42,8 +42,9 @@ def distance(first: np.void, second: np.void) -> float:
     transform, matches, spread = align(first, second, least=2 if is_smooth else _MATCHES[0])
     if spread < _LEAST_SPREAD:
         matches = min(matches, _MATCHES[1])
+    is_certain = matches >= _MATCHES[-1]
     best = 0.0
-    if first["outline"] @ second["outline"] >= _LEAST_OUTLINE:
+    if not is_certain and first["outline"] @ second["outline"] >= _LEAST_OUTLINE:
         turn, best = _best_turn(ours, theirs)
         if not matches:
             transform = turn
@@ -51,7 +52,6 @@ def distance(first: np.void, second: np.void) -> float:
         transform = _refined(ours, theirs, transform)
         best = max(best, _correlation(ours, theirs, transform, skip_clipped=False))
     elif matches:
-        is_certain = matches >= _MATCHES[-1]
         best = max(best, _correlation(ours, theirs, transform, skip_clipped=is_certain))
     if best < np.interp(matches, _MATCHES, _CORRELATIONS):
         return np.inf
@@ -60,8 +60,7 @@ def distance(first: np.void, second: np.void) -> float:
 
 def _best_turn(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, float]:
     """The best of the eight mirrors and quarter turns, and its correlation."""
-    ours = _detail(first, _WHOLE)
-    theirs = _detail(second, _WHOLE)
+    ours, theirs = _details(first, second, _WHOLE)
     mirrors = np.array([theirs, theirs[:, ::-1], theirs[::-1], theirs[::-1, ::-1]]).reshape(4, -1)
     correlations = np.concatenate([mirrors @ ours.ravel(), mirrors @ ours.T.ravel()])
     return _TURNS[correlations.argmax()], float(correlations.max())
@@ -97,7 +96,7 @@ def _correlation(
         seen = overlap * ~_clipped_in_one(first, second)
         if seen.mean() >= _LEAST_OVERLAP:
             overlap = seen
-    return float(np.vdot(_detail(first, overlap), _detail(second, overlap)))
+    return float(np.vdot(*_details(first, second, overlap)))
 
 
 def _clipped_in_one(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -107,16 +106,20 @@ def _clipped_in_one(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return cv2.dilate((is_black | is_white).view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
 
 
-def _detail(thumbnail: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Fine detail at even contrast and unit length, so that no one strong edge decides."""
+def _details(first: np.ndarray, second: np.ndarray, mask: np.ndarray) -> list[np.ndarray]:
+    """Each one's fine detail at even contrast and unit length, so that no strong edge decides."""
     weights = _blurred(mask, _COARSE) + 1e-6
-    pixels = _blurred(thumbnail, _FINE)
-    detail = mask * (pixels - _blurred(mask * pixels, _COARSE) / weights)
-    strength = np.abs(detail)
-    floor = _CONTRAST_FLOOR * strength.sum() / mask.sum() + 0.1
-    detail /= _blurred(strength, _COARSE) / weights + floor
-    return detail / max(np.linalg.norm(detail), 1.0)
+    area = mask.sum()
+    details = []
+    for thumbnail in (first, second):
+        pixels = _blurred(thumbnail, _FINE)
+        detail = mask * (pixels - _blurred(mask * pixels, _COARSE) / weights)
+        strength = np.abs(detail)
+        floor = _CONTRAST_FLOOR * strength.sum() / area + 0.1
+        detail /= _blurred(strength, _COARSE) / weights + floor
+        details.append(detail / max(cv2.norm(detail), 1.0))
+    return details
 
 
-def _blurred(plane: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(plane, (0, 0), sigma)
+def _blurred(plane: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    return cv2.sepFilter2D(plane, -1, kernel, kernel)

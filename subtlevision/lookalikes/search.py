@@ -17,7 +17,7 @@ from .hints import Hint, read_hints
 from .sets import Links, consecutive, join_within, link_sets, size_limit, sizes_of, spanning
 from .signatures import read_signatures
 
-_PARTNERS = (5, 2, 2)  # the candidates for each image, in each round
+_PARTNERS = (4, 2, 2)  # the candidates for each image, in each round
 _COPY_DISTANCE = 0.4  # Only pairs within this, and within the brightness, are read again.
 _COPY_BRIGHTNESS = 2.0  # grey levels
 _MOST_OF_A_CLASS = 0.8
