@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageCms
 
 from subtlevision import Frame, ImageError, load_image
 from subtlevision.controls import Pixels
-from subtlevision.images import time_in_exif
+from subtlevision.images import load_resized, time_in_exif
 
 from .helpers import texture, write_images
 
@@ -177,3 +177,22 @@ def test_exif_times_keep_their_offset(tmp_path):
     Image.fromarray(texture()).save(tmp_path / "a.jpg", exif=exif)
     assert time_in_exif(tmp_path / "a.jpg").isoformat() == "2023-01-14T11:00:00-08:00"
     assert time_in_exif(tmp_path / "absent.jpg") is None
+
+
+@pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (3, 2), (6, 1)])
+def test_a_large_jpeg_is_decoded_smaller(tmp_path, orientation, turns):
+    picture = cv2.resize(texture(8, 8), (403, 301))
+    picture[:20] = 255  # A burnt-in clock.
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(np.rot90(picture, turns)).save(tmp_path / "a.jpg", exif=exif, quality=95)
+    frame = Frame(tmp_path / "a.jpg", crop=(0, 22, None, -3))
+    reduced = load_image(frame, min_height=60)
+    assert reduced.shape == (69, 101, 3)
+    assert np.abs(reduced - load_resized(frame, 101, 69).astype(int)).mean(axis=(1, 2)).max() < 4
+    assert load_image(frame, min_width=150).shape[1] == 202
+    for whole in (
+        load_image(frame, min_height=140),
+        load_image(frame.with_(shift=(1, 0)), min_height=9),
+    ):
+        assert whole.shape == (276, 403, 3)

@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 import tifffile
 
-from subtlevision import Frame, load_image
+from subtlevision import Frame, load, load_image, save
+from subtlevision.controls import Pixels
+from subtlevision.encodings import FisherVector
 from subtlevision.images import image_key, learn_levels, with_learnt_levels, with_levels
 
-from .helpers import texture
+from .helpers import cosines, texture
 
 ENCODINGS = {
     "10 bits in 16": lambda grey: (4 * grey).astype(np.uint16),
@@ -84,3 +86,37 @@ def test_levels_reach_the_key_and_earlier_frames(tmp_path):
     assert stamped.previous[0].levels == stamped.same_day[0][0].levels == (7000, 7128)
     assert image_key(stamped) != image_key(frame)
     assert learn_levels([stamped]) == (7000, 7128)
+
+
+def pixels():
+    return Pixels(8)
+
+
+def fisher_vectors():
+    return FisherVector(n_words=4, n_components=6, random_state=0)
+
+
+def network():
+    from subtlevision.deepnets import DeepFeatures
+
+    return DeepFeatures("test_resnet", weights="random", size=32, precision="float32")
+
+
+@pytest.mark.filterwarnings("ignore:.*random weights")
+@pytest.mark.parametrize("make", [pixels, fisher_vectors, network])
+def test_a_model_keeps_its_range_whatever_the_batch(tmp_path, make):
+    twins = [texture(seed=seed)[..., 0] for seed in range(6)]
+    paths = write_tiffs(tmp_path, [(272 + twin / 8).astype(np.float32) for twin in twins])
+    encoder = make().fit(paths)
+    rows = encoder.transform(paths)
+    assert encoder.levels_ == (272, 304)
+    assert cosines(rows, encoder.transform(twins)).min() > 0.99
+    save(encoder, tmp_path / "model")
+    alone = load(tmp_path / "model").transform(paths[:1])
+    np.testing.assert_allclose(alone, rows[:1], atol=1e-5)
+
+
+def test_absolute_levels_survive():
+    cold, warm = counts(), counts() + 100
+    rows = [load_image(frame).mean() for frame in with_learnt_levels([Frame(cold), Frame(warm)])]
+    assert rows[1] - rows[0] > 100

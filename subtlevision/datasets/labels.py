@@ -31,6 +31,8 @@ _STRAY_SHARE = 0.1  # of a label's rows, up to which another spelling is a slip
 
 
 class Labels(NamedTuple):
+    """A label column as it was understood, with what is to be said of it."""
+
     task: str
     target: np.ndarray
     notes: list[str]

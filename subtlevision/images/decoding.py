@@ -12,6 +12,7 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from .frame import Frame, ImageError, MissingImageError
+from .reduction import TRANSPOSING_ORIENTATIONS, find_reduction, may_be_reduced
 
 MAX_PIXELS = 150_000_000
 ORDINARY_TYPES = (np.uint8, np.bool_)
@@ -23,8 +24,13 @@ _PROFILED_MODES = {"L": "L", "LA": "L", "CMYK": "CMYK", "P": "RGB", "RGB": "RGB"
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
-def stored_values(frame: Frame) -> np.ndarray:
-    """The cropped image in its own type: (h, w), (h, w, 3), or (h, w, 4) with alpha."""
+def stored_values(frame: Frame, least: tuple[int, int] | None = None) -> np.ndarray:
+    """The cropped image in its own type: (h, w), (h, w, 3), or (h, w, 4) with alpha.
+
+    A JPEG may come smaller, down to the (width, height) in `least`.
+    """
+    if least and may_be_reduced(frame) and (reduced := _decode_reduced(frame, least)) is not None:
+        return reduced
     values = _checked_form(_decode(frame), frame)
     if frame.crop is None:
         return values
@@ -75,6 +81,18 @@ def _decode(frame: Frame) -> np.ndarray:
     if hasattr(frame.source, "__array__"):
         return np.asarray(frame.source)
     raise ImageError(f"{frame.source!r:.60} is not a path, a PIL image, an array or a Frame.")
+
+
+def _decode_reduced(frame: Frame, least: tuple[int, int]) -> np.ndarray | None:
+    with reading(frame.name), Image.open(frame.name) as image:
+        _check_size(*image.size, frame.name)
+        reduction = find_reduction(image, frame, least)
+        if reduction is None:
+            return None
+        image.draft(None, (image.width // reduction.factor, image.height // reduction.factor))
+        ImageOps.exif_transpose(image, in_place=True)
+        left, top, right, bottom = reduction.crop
+        return _from_pillow(image)[top:bottom, left:right]
 
 
 def _checked_form(values: np.ndarray, frame: Frame) -> np.ndarray:
@@ -130,7 +148,7 @@ def _decode_deep_png(file: Any, orientation: int | None) -> np.ndarray:
 
 def _upright(values: np.ndarray, orientation: int | None) -> np.ndarray:
     """Undo an EXIF orientation."""
-    if orientation in (5, 6, 7, 8):
+    if orientation in TRANSPOSING_ORIENTATIONS:
         values = values.swapaxes(0, 1)
     if orientation in (2, 3, 6, 7):
         values = values[:, ::-1]

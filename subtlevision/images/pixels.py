@@ -11,7 +11,7 @@ from .frame import Frame, ImageError, Levels, as_frame
 _ROUNDING = 1e-3  # by which a float image may pass 0 or 1
 
 
-def load_image(source: Any) -> np.ndarray:
+def load_image(source: Any, *, min_width: int = 0, min_height: int = 0) -> np.ndarray:
     """Read an image as upright RGB in sRGB, with any alpha laid over white.
 
     Parameters
@@ -19,6 +19,9 @@ def load_image(source: Any) -> np.ndarray:
     source : path, PIL image, array or Frame
         An image of more than 8 bits is scaled by its Frame's `levels`. Without them white is
         65535 for integers and 1 for floats, and a file with other values shows its own range.
+    min_width, min_height : int, default=0
+        With either, a large JPEG is decoded at a half, a quarter or an eighth of its size, as far
+        as the result stays this large. That is faster.
 
     Returns
     -------
@@ -31,7 +34,7 @@ def load_image(source: Any) -> np.ndarray:
     >>> load_image(Frame(np.array([[7000, 7020]]), levels=(7000, 7100)))[0, :, 0].tolist()
     [0, 51]
     """
-    pixels = read_pixels(source)
+    pixels = read_pixels(source, min_width=min_width, min_height=min_height)
     if pixels.dtype != np.uint8:
         pixels = np.rint(pixels * 255).astype(np.uint8)
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
@@ -42,10 +45,10 @@ def load_resized(source: Any, width: int, height: int) -> np.ndarray:
     return cv2.resize(load_image(source), (width, height), interpolation=cv2.INTER_AREA)
 
 
-def read_pixels(source: Any) -> np.ndarray:
-    """Upright pixels with no precision lost: (h, w) or (h, w, 3); uint8, or float32 in 0..1."""
+def read_pixels(source: Any, *, min_width: int = 0, min_height: int = 0) -> np.ndarray:
+    """`load_image` with no precision lost: (h, w) or (h, w, 3); uint8, or float32 in 0..1."""
     frame = as_frame(source)
-    values = stored_values(frame)
+    values = stored_values(frame, (min_width, min_height) if min_width or min_height else None)
     if values.shape[2:] == (4,):
         pixels = _over_white(_scaled(values[..., :3], frame), _opacity(values[..., 3:]))
     else:
