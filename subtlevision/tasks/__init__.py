@@ -8,9 +8,22 @@ from .._utils.validation import check_choice
 from .attributes import Attributes
 from .classification import Classification
 from .regression import Regression
-from .task import Task
+from .task import OVERALL, Answers, Grid, Metric, Metrics, Plot, Scores, Task
 
-__all__ = ["TASKS", "Task", "find_task", "tell_task"]
+__all__ = [
+    "OVERALL",
+    "TASKS",
+    "Answers",
+    "Grid",
+    "Metric",
+    "Metrics",
+    "Plot",
+    "Scores",
+    "Task",
+    "find_task",
+    "task_of",
+    "tell_task",
+]
 
 TASKS: dict[str, Task] = {
     task.name: task for task in (Classification(), Regression(), Attributes())
@@ -20,8 +33,17 @@ _USES_OF_EACH_CODE = 10
 
 
 def find_task(name: str) -> Task:
+    """The object for a task's name."""
     check_choice("task", name, TASKS)
     return TASKS[name]
+
+
+def task_of(model: Any) -> Task:
+    """The task that a fitted model serves."""
+    for task in TASKS.values():
+        if task.is_served_by(model):
+            return task
+    raise ValueError(f"A {type(model).__name__} predicts nothing.")
 
 
 def tell_task(labels: Any) -> str:
