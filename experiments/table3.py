@@ -2,25 +2,21 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from simulated import CACHE, simulated_webcams
 from sklearn.model_selection import GroupKFold
 
-from subtlevision import console
-from subtlevision._utils.partitions import join
+from subtlevision import Comparison, Dataset
+from subtlevision._utils.partitions import number_groups
+from subtlevision._utils.wording import with_interval
+from subtlevision.cli import console, options
+from subtlevision.cli.comparing import chosen_methods, finish, run_comparison
 from subtlevision.datasets import load_sunrise_sunset
-from subtlevision.evaluation import Comparison, Split
-from subtlevision.evaluation.experiment import (
-    finish,
-    method_names,
-    run_comparison,
-    simulated_webcams,
-)
-from subtlevision.evaluation.ranking import with_interval
-from subtlevision.evaluation.splits import mask_fold
-from subtlevision.evaluation.variants import Variant
+from subtlevision.evaluation.splits import Split, mask_fold
+from subtlevision.methods import find_method
+from subtlevision.tasks import OVERALL
 
 METHODS = (
     *("chance", "pixels", "fv-sp", "fv", "vlad-aug", "bovw-aug"),
@@ -28,70 +24,79 @@ METHODS = (
     "best-sunrise",
 )
 ABLATION = {
-    f"{pairing}/{loss}": Variant("sosnet", {"pairing": pairing, "pair_loss": loss})
+    f"{pairing}/{loss}": find_method("sosnet").with_parameters(pairing=pairing, pair_loss=loss)
     for pairing in ("selective", "random")
     for loss in ("ranking", "contrastive", "none")
 }
-ROWS = {"sunrise": "recall_sunrise", "sunset": "recall_sunset", "mAcc": "macc"}
-PAIR_LIMITS = ("random", "same_day", "same_place", "same_day_and_place")
+COLUMNS = {"sunrise": "recall_sunrise", "sunset": "recall_sunset", "mean": "macc"}
+PAIR_COLUMNS = {
+    limit.replace("_", " "): f"pair_{limit}"
+    for limit in ("random", "same_day", "same_place", "same_day_and_place")
+}
+FOLDS = 5
 
 
-def make_split(data, task: str) -> Split:
-    days = join([frame.pair_id for frame in data.images])
-    if task == "easy":
-        rng, tested = np.random.default_rng(0), []
-        for camera in np.unique(data.groups):
-            own = rng.permutation(np.unique(days[data.groups == camera]))
-            tested += list(own[: -(-len(own) // 5)])
-        return Split(
-            [mask_fold(~np.isin(days, tested))], days, "a random fifth of each camera's days"
-        )
+def easy_split(data: Dataset, days: np.ndarray) -> Split:
+    rng = np.random.default_rng(0)
+    tested = []
+    for camera in np.unique(data.groups):
+        own = rng.permutation(np.unique(days[data.groups == camera]))
+        tested += list(own[: -(-len(own) // FOLDS)])
+    return Split([mask_fold(~np.isin(days, tested))], days, "a random fifth of each camera's days")
+
+
+def hard_split(data: Dataset, days: np.ndarray) -> Split:
     if data.is_train is not None:
         return Split([mask_fold(data.is_train)], days, "the test cameras of cameras.csv")
-    count = min(5, len(set(data.groups)))
+    count = min(FOLDS, len(set(data.groups)))
     if count < 2:
         raise ValueError("The hard task needs two cameras or more: add one, or pass --task easy.")
-    return Split(
-        list(GroupKFold(count).split(days, groups=data.groups)), days, f"{count} folds of cameras"
-    )
+    folds = list(GroupKFold(count).split(days, groups=data.groups))
+    return Split(folds, days, f"{count} folds of cameras")
+
+
+def score_table(result: Comparison, group: str, columns: dict[str, str]) -> pd.DataFrame:
+    rows = {
+        result.shown(label): {
+            title: with_interval(result.score(label, metric, group), metric)
+            for title, metric in columns.items()
+            if metric in result.scores[label][group]
+        }
+        for label in result.runs
+        if not result.runs[label].candidate.is_chance
+    }
+    return pd.DataFrame(rows).T
 
 
 def add_tables(result: Comparison) -> None:
-    scores = {result.shown(label): groups for label, groups in result.scores.items()}
-    for group in next(iter(scores.values()), []):
-        table = {
-            label: {
-                row: with_interval(groups[group][metric], metric) for row, metric in ROWS.items()
-            }
-            for label, groups in scores.items()
-        }
-        title = "Mean over test cameras" if group == "all" else f"Camera {group}"
-        result.tables[f"{title}, % [95% interval]"] = pd.DataFrame(table).T
-    pairs = {
-        label: {
-            it.replace("_", " "): with_interval(groups["all"][f"pair_{it}"], "macc")
-            for it in PAIR_LIMITS
-        }
-        for label, groups in scores.items()
-        if "pair_random" in groups["all"]
-    }
-    if pairs:
-        result.tables["Which of a pair is the sunrise, % of all test pairs"] = pd.DataFrame(pairs).T
+    tables = {"Class accuracy, mean over test cameras, %": score_table(result, OVERALL, COLUMNS)}
+    for camera in result.scorer.members:
+        tables[f"Class accuracy on {camera}, %"] = score_table(result, camera, COLUMNS)
+    pairs = score_table(result, OVERALL, PAIR_COLUMNS)
+    tables["Which of a pair is the sunrise, % of all test pairs"] = pairs
+    result.tables |= {title: table for title, table in tables.items() if not table.empty}
 
 
 def main(arguments: argparse.Namespace) -> int:
-    webcams = (
-        arguments.data
-        or simulated_webcams(arguments.cache, n_cameras=8, n_days=16, n_test_cameras=3)[0]
-    )
+    webcams = arguments.data
+    if not webcams:
+        webcams, _ = simulated_webcams(arguments.cache, n_cameras=8, n_days=16, n_test_cameras=3)
     data = load_sunrise_sunset(webcams, arguments.tolerance)
-    names = method_names(
-        arguments, list(ABLATION) if arguments.ablation else METHODS, list(ABLATION)
+    usual = list(ABLATION) if arguments.ablation else METHODS
+    days = number_groups(frame.pair_id for frame in data.images)
+    make_split = easy_split if arguments.task == "easy" else hard_split
+    result = run_comparison(
+        arguments,
+        chosen_methods(arguments, data.task, usual, variants=ABLATION),
+        data,
+        make_split(data, days),
+        title=f"Sunrise or sunset, {arguments.task} task",
+        average_groups=True,
+        simulated=not arguments.data,
+        diagnose=False,
     )
-    split, title = make_split(data, arguments.task), f"Sunrise or sunset, {arguments.task} task"
-    options = {"average_groups": True, "simulated": not arguments.data}
-    result = run_comparison(arguments, names, data, split, title, ABLATION, **options)
     add_tables(result)
+    result.write(arguments.out)
     return finish(result, arguments)
 
 
@@ -102,7 +107,5 @@ if __name__ == "__main__":
     add("--task", choices=("hard", "easy"), default="hard", help="hard tests on unseen cameras")
     add("--tolerance", type=float, default=30, help="minutes from sunrise or sunset (default: 30)")
     add("--ablation", action="store_true", help="run each pairing with each pair loss instead")
-    console.add_comparison_options(
-        parser, "results/table3", str(Path(__file__).parents[1] / "cache")
-    )
+    options.add_comparison(parser, out="results/table3", cache=CACHE)
     sys.exit(console.run(main, parser.parse_args()))

@@ -4,24 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .evaluation import compare, make_method
+    from .comparison import Comparison, compare
+    from .datasets import Dataset
     from .images import Frame, ImageError, load_image
     from .linear import LinearNuSVR, LinearSVM
+    from .methods import make_method
+    from .methods.explanation import explain
     from .persistence import load, save
     from .store import FeatureStore
+    from .training import train
 
 __version__ = "0.1.0"
 __all__ = [
+    "Comparison",
+    "Dataset",
     "FeatureStore",
     "Frame",
     "ImageError",
     "LinearNuSVR",
     "LinearSVM",
     "compare",
+    "explain",
     "load",
     "load_image",
     "make_method",
     "save",
+    "train",
 ]
 
 # Names are imported on first use, so that `--help` waits for neither scikit-learn nor numba.
@@ -29,10 +37,14 @@ _HOMES = {
     "images": ("Frame", "ImageError", "load_image"),
     "store": ("FeatureStore",),
     "linear": ("LinearNuSVR", "LinearSVM"),
-    "evaluation": ("compare", "make_method"),
+    "datasets": ("Dataset",),
+    "methods": ("make_method",),
+    "methods.explanation": ("explain",),
+    "comparison": ("Comparison", "compare"),
+    "training": ("train",),
     "persistence": ("load", "save"),
 }
-_SUBPACKAGES = ("datasets", "deepnets", "encodings", "evaluation", "temperature")
+_SUBPACKAGES = ("datasets", "deepnets", "encodings", "evaluation", "methods", "temperature")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 import pytest
 
+from subtlevision.cli import main
 from subtlevision.datasets import simulate_webcams
 
 from .helpers import striped, write_images
@@ -19,3 +20,17 @@ def class_folders(tmp_path):
         tmp_path / "data", images, [f"{('rows', 'columns')[n % 2]}/{n}.png" for n in range(20)]
     )
     return tmp_path / "data"
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Runs a command in an empty folder; gives its output, or its messages if it is to fail."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, status=0):
+        code = main([str(word) for word in words])
+        out, run.messages = capsys.readouterr()
+        assert code == status, run.messages
+        return run.messages if status else out
+
+    return run

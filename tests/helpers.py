@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from subtlevision import make_method
-from subtlevision.evaluation.methods import set_everywhere
+from subtlevision.methods.parts import set_everywhere
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -69,8 +69,13 @@ def tiny(**more):
 
 def small_method(name, task=None, store=None, attributes=None):
     """A named method with a small codebook, or on a small timm network with random weights."""
-    model = make_method(name, task, store)
-    set_everywhere(model, {"n_words": 4, "n_components": 6, "epochs": 1, "attributes": attributes})
+    return made_small(make_method(name, task, store), attributes)
+
+
+def made_small(model, attributes=None):
+    set_everywhere(model, {"n_words": 4, "n_components": 6, "epochs": 1})
+    if attributes:
+        set_everywhere(model, {"attributes": attributes})
     for path, value in model.get_params().items():
         if path.endswith("backbone"):
             prefix, is_vit = path.removesuffix("backbone"), "dinov2" in value

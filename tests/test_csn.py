@@ -3,11 +3,11 @@ import pytest
 import torch
 from scipy.special import expit, logit, softmax
 
+from experiments.pointing import pointing
 from subtlevision import FeatureStore, LinearSVM
 from subtlevision.datasets import simulate_creatures, with_landmarks
 from subtlevision.deepnets import AttributeBaseline, ConceptSharingNetwork, DeepFeatures
 from subtlevision.deepnets.training.objectives import KnownAttributes
-from subtlevision.evaluation.pointing import pointing
 
 from .helpers import tiny
 

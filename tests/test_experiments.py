@@ -1,37 +1,43 @@
+import json
 import runpy
 import sys
 
 import pandas as pd
 import pytest
 
-from subtlevision.evaluation import engine
+from subtlevision.methods import Setup
 
-from .helpers import ROOT, small_method
+from .helpers import ROOT, made_small
 
 
 @pytest.fixture
 def experiment(monkeypatch, capsys, tmp_path):
-    """Runs a script with small methods; gives its output and its predictions."""
-
-    def make_small(name, task, store, profile, **params):
-        return small_method(name, task, store).set_params(
-            **params | ({"epochs": 1} if "epochs" in params else {})
-        )
+    """Runs a script with small methods; gives its output, its predictions and its split."""
+    build = Setup.build
+    monkeypatch.setattr(Setup, "build", lambda *arguments: made_small(build(*arguments)))
+    monkeypatch.syspath_prepend(ROOT / "experiments")
 
     def run(script, *words):
-        monkeypatch.setattr(engine, "make_method", make_small)
-        monkeypatch.setattr(
-            sys,
-            "argv",
-            [script, *map(str, words), "--out", str(tmp_path), "--cache", str(tmp_path)],
-        )
+        words = [script, *words, "--out", tmp_path, "--cache", tmp_path]
+        monkeypatch.setattr(sys, "argv", [str(word) for word in words])
         with pytest.raises(SystemExit) as stopped:
             runpy.run_path(str(ROOT / "experiments" / script), run_name="__main__")
         out, err = capsys.readouterr()
-        assert stopped.value.code == 0 and "Not run" not in out, out + err
+        assert stopped.value.code == 0, out + err
+        assert "Not run" not in out
         return out, pd.read_csv(tmp_path / "predictions.csv"), pd.read_csv(tmp_path / "split.csv")
 
     return run
+
+
+def settings_in(folder):
+    return [entry["settings"] for entry in json.loads((folder / "run.json").read_text())["entries"]]
+
+
+def test_the_profile_reaches_the_network(experiment, cameras, tmp_path):
+    for profile, optimizer in (("quick", "adam"), ("paper", "sgd")):
+        experiment("table3.py", "--data", cameras[0], "--methods", "sosnet", "--profile", profile)
+        assert f"optimizer='{optimizer}'" in settings_in(tmp_path)[0]
 
 
 def test_table_3_keeps_cameras_or_days_on_one_side(experiment, cameras):
@@ -41,7 +47,7 @@ def test_table_3_keeps_cameras_or_days_on_one_side(experiment, cameras):
     assert set(predictions.group) == {"camera002"}
     assert not split[split.side == "train"].image.str.contains("camera002").any()
     assert all(
-        it in out for it in ("sunrise", "mAcc", "same day and place", "best-sunrise (adapted)")
+        it in out for it in ("sunrise", "mean", "same day and place", "best-sunrise (adapted)")
     )
     _, predictions, split = experiment(
         "table3.py", "--data", cameras[0], "--methods", "pixels", "--task", "easy"
@@ -58,7 +64,10 @@ def test_table_4_trains_on_the_first_year(experiment, cameras, tmp_path):
     assert (
         (split.side == "test") == split.image.str.contains("/2021")
     ).all() and "camera001" in out
-    assert "Where the signal is" in (tmp_path / "report.html").read_text()
+    report = (tmp_path / "report.html").read_text()
+    assert "Where the signal is" in report
+    assert "Over time at camera001" in report
+    assert "C=100" in settings_in(tmp_path)[1] and "unit_free=False" in settings_in(tmp_path)[1]
     _, predictions, split = experiment("table4.py", *options, "--split", "months")
     assert len(predictions) == 2 * 48 and split.fold.nunique() == 5
 

@@ -5,11 +5,15 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import save_file
+from sklearn import linear_model
+from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, Normalizer, StandardScaler
+from sklearn.svm import LinearSVC
 
-from subtlevision import LinearSVM, load, persistence, save
+from subtlevision import LinearSVM, load, save
+from subtlevision.controls import Pixels
 from subtlevision.datasets import (
     load_sunrise_sunset,
     load_temperature,
@@ -17,7 +21,8 @@ from subtlevision.datasets import (
     with_landmarks,
 )
 from subtlevision.deepnets import DeepFeatures
-from subtlevision.evaluation.methods import ALIASES, METHODS
+from subtlevision.methods import METHODS
+from subtlevision.persistence.files import _checksum
 
 from .helpers import DATA, python, small_method, tiny, two_classes
 
@@ -42,7 +47,7 @@ def test_every_named_method_predicts_the_same_in_a_new_process(cameras, tmp_path
         "attributes": (with_landmarks(creatures.images, creatures.marks), creatures.labels),
     }
     checks = []
-    for name in sorted(METHODS.keys() - ALIASES.keys()):
+    for name in sorted(METHODS):
         for task in METHODS[name].tasks:
             (X, y), path = tasks[task], str(tmp_path / f"{name}-{task}")
             model = small_method(name, task, tmp_path / "store", creatures.attributes).fit(X, y)
@@ -70,6 +75,31 @@ def test_version_1_files_open(name):
     assert model.classes_.tolist() == ["columns", "rows"]
 
 
+@pytest.mark.filterwarnings(
+    "ignore::FutureWarning", "ignore::sklearn.exceptions.ConvergenceWarning"
+)
+@pytest.mark.parametrize(
+    "head",
+    [
+        linear_model.LogisticRegression(),
+        linear_model.LogisticRegressionCV(Cs=2, cv=2),
+        linear_model.RidgeClassifier(),
+        linear_model.RidgeClassifierCV(),
+        linear_model.SGDClassifier(random_state=0),
+        linear_model.Ridge(),
+        linear_model.LassoCV(cv=2),
+        LinearSVC(),
+    ],
+    ids=lambda head: type(head).__name__,
+)
+def test_scikit_learns_own_steps_around_our_encoders(head, tmp_path):
+    images, labels = two_classes()
+    union = make_union(make_pipeline(Pixels(2), Normalizer()), make_pipeline(Pixels(4), PCA(3)))
+    model = make_pipeline(union, StandardScaler(), MinMaxScaler(), head).fit(images, labels)
+    save(model, tmp_path / "model")
+    np.testing.assert_array_equal(load(tmp_path / "model").predict(images), model.predict(images))
+
+
 def test_arrays_in_any_layout_survive(tmp_path):
     model = LinearSVM(class_weight={0: 2}).fit(np.eye(3), [0, 1, 2])
     model.coef_ = np.asfortranarray(np.arange(9.0).reshape(3, 3))
@@ -79,9 +109,9 @@ def test_arrays_in_any_layout_survive(tmp_path):
 
 def test_what_cannot_be_saved_is_named_and_the_old_file_stays(tmp_path):
     (tmp_path / "model").write_text("old")
-    foreign = make_pipeline(StandardScaler(), LinearSVM()).fit(np.eye(2), [0, 1])
+    foreign = make_pipeline(FunctionTransformer(), LinearSVM()).fit(np.eye(2), [0, 1])
     for model, message in (
-        (foreign, "StandardScaler"),
+        (foreign, "FunctionTransformer.*register"),
         (DeepFeatures(**tiny()).fit(), "Sequential"),
     ):
         with pytest.raises(TypeError, match=message):
@@ -101,10 +131,10 @@ def test_damaged_newer_and_foreign_files(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match="model is damaged"):
             load(path)
-    save_file({}, path, metadata | {"version": "2"})
+    save_file({}, path, metadata | {"version": "3"})
     with pytest.raises(ValueError, match="newer.*Upgrade"):
         load(path)
     other = json.dumps({"class": "Counter", "state": {}})
-    save_file({}, path, metadata | {"model": other, "checksum": persistence._checksum(other, {})})
+    save_file({}, path, metadata | {"model": other, "checksum": _checksum(other, {})})
     with pytest.raises(ValueError, match="cannot load.*Counter"):
         load(path)

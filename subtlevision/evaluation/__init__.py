@@ -1,9 +1,6 @@
-"""Named methods, splits, scores and reports: the engine under every table."""
+"""From data to a split, to fits, to a result."""
 
-from .comparison import Comparison
-from .engine import compare
-from .methods import METHODS, make_method
+from .result import Result
 from .splits import Split
-from .trained import TrainedModel
 
-__all__ = ["METHODS", "Comparison", "Split", "TrainedModel", "compare", "make_method"]
+__all__ = ["Result", "Split"]

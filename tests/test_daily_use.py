@@ -1,0 +1,183 @@
+"""`train`, `predict`, `encode` and `explain`."""
+
+import io
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from subtlevision import Dataset, Frame, compare, explain, load, save, train
+from subtlevision.adaptation import CameraCentred
+from subtlevision.controls import Pixels
+from subtlevision.datasets import Camera, load_temperature
+from subtlevision.methods import TrainedModel
+
+from .helpers import small_method, striped, texture, two_classes, write_images
+
+
+def table_of(text):
+    return pd.read_csv(io.StringIO(text), keep_default_na=False)
+
+
+def test_train_predict_and_encode(run, class_folders, tmp_path, monkeypatch):
+    said = run("train", class_folders, "--method", "pixels", "--out", "model")
+    assert said.startswith("Held-out score (Mean class accuracy, %): 100.0 [")
+    assert 60 < load("model").held_out["low"] < 90
+    new = write_images(tmp_path / "new", [striped(1, 50), striped(0, 51) // 12])
+    (tmp_path / "list.txt").write_text("new/0.png\n\nnew\\1.png\n")
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(new)))
+    columns = ["image", "prediction", "score_columns", "score_rows", "confidence", "warning"]
+    for source in (new, ["new"], ["list.txt"], ["-"]):
+        table = table_of(run("predict", "model", *source))
+        assert list(table) == columns
+        assert table.prediction.tolist() == ["columns", "rows"]
+        assert "range" not in table.warning[0]
+        assert "darker" in table.warning[1]
+    expected = load("model").predict_proba(new)
+    np.testing.assert_allclose(table[["score_columns", "score_rows"]], expected, rtol=1e-5)
+    run("encode", "new", "--model", "model", "--out", "rows.npy")
+    np.testing.assert_array_equal(np.load("rows.npy"), load("model").estimator[0].transform(new))
+
+
+def test_test_images_are_scored_and_never_learnt_from():
+    images, labels = two_classes(30)
+    is_train = np.arange(30) < 20
+    model = train(
+        Dataset(images, np.where(is_train, labels, 1 - labels), is_train=is_train), "pixels"
+    )
+    assert model.held_out["value"] == 0
+    assert model.held_out["split"] == "the data's own train and test"
+
+
+def test_a_set_too_small_to_score_still_gives_its_model():
+    images, labels = two_classes(2)
+    model = train(Dataset(images, labels), "pixels")
+    assert model.held_out is None
+    assert "could not be cross-validated" in model.notes[0]
+    assert model.predict(images).tolist() == [0, 1]
+
+
+def test_without_torch_the_default_method_is_the_classical_one(run, class_folders, monkeypatch):
+    monkeypatch.setattr("subtlevision.methods.method.find_spec", lambda name: None)
+    run("train", class_folders, "--out", "model", "--no-folds", "--max-images", 6)
+    assert load("model").method == "fv"
+
+
+def test_a_doubtful_answer_is_unsure_and_a_strange_image_is_flagged():
+    images = [striped(n % 2, n) for n in range(60)]
+    model = train(Dataset(images, np.arange(60) % 2), "pixels", score=False)
+    between = striped(0, 70) // 2 + striped(1, 70) // 2
+    table = model.table([striped(1, 71), between, texture(seed=72)], unsure_below=0.9)
+    assert table.prediction[:2].tolist() == [1, "unsure"]
+    assert "unlike the training images" in table.warning[2]
+    familiar = model.table([striped(n % 2, 100 + n) for n in range(40)])
+    assert familiar.warning.str.contains("unlike").mean() <= 0.1
+
+
+def test_a_table_encodes_each_image_once(monkeypatch):
+    images, labels = two_classes()
+    model = train(Dataset(images, labels), "pixels", score=False)
+    encoded = []
+    shrink = sys.modules[Pixels.__module__]._shrink
+
+    def counted(size, frames):
+        encoded.extend(frames)
+        return shrink(size, frames)
+
+    monkeypatch.setattr("subtlevision.controls._shrink", counted)
+    model.table(images)
+    assert len(encoded) == len(images)
+
+
+def test_a_regressions_intervals_cover_nine_in_ten():
+    rng = np.random.default_rng(0)
+    levels = rng.uniform(40, 200, 500)
+    images = (levels[:, None, None, None] + rng.normal(0, 9, (500, 32, 32, 3))).astype(np.uint8)
+    target = levels + rng.normal(0, 5, 500)
+    model = train(Dataset(images, target, is_train=np.arange(500) < 200), "pixels")
+    table = model.table(images[200:])
+    covered = np.mean((table.low <= target[200:]) & (target[200:] <= table.high))
+    assert covered == pytest.approx(0.9, abs=0.08)  # Three standard errors at these sizes.
+
+
+def test_a_one_column_data_frame_gets_an_answer_for_each_row(tmp_path):
+    images, labels = two_classes()
+    paths = pd.DataFrame({"image": write_images(tmp_path, images)})
+    model = train(Dataset(paths, labels), "pixels", score=False)
+    np.testing.assert_array_equal(model.predict(paths), labels)
+
+
+@pytest.mark.parametrize("method", ["lr-temporal", "calendar"])
+def test_a_webcam_model_gives_the_experiments_numbers_on_raw_frames(run, cameras, tmp_path, method):
+    webcams = shutil.copytree(cameras[0], tmp_path / "webcams")
+    listing = pd.read_csv(webcams / "cameras.csv")[:2].assign(crop_top=9, split="")
+    listing.to_csv(webcams / "cameras.csv")
+    data = load_temperature(webcams, cameras[1])
+    is_train = np.array([frame.time.year < 2021 for frame in data.images])
+    expected = compare([method], data, cv=[(is_train, ~is_train)])
+    options = ["--weather", cameras[1], "--train-until", "2021-01-01", "--no-folds"]
+    run("train", webcams, "--method", method, "--out", "model", *options)
+    table = table_of(run("predict", "model", *expected.predictions.image))
+    np.testing.assert_allclose(table.prediction, expected.predictions.prediction, atol=1e-4)
+    assert table.time.str.startswith("2021").all()
+    assert load("model").held_out["value"] == pytest.approx(expected.score(method)[0])
+
+
+def test_adapting_takes_away_a_new_cameras_colour_cast(run, tmp_path):
+    def frames(cast, first):
+        return [striped(n % 2, first + n) // 4 + np.uint8([cast, 0, 0]) for n in range(12)]
+
+    known = [Frame(image, camera=cast) for cast in (0, 9) for image in frames(cast, cast * 10)]
+    save(CameraCentred(Pixels(2)).fit(known, np.arange(24) % 2), "model")
+    paths = write_images(tmp_path / "new", frames(150, 200))
+    assert set(table_of(run("predict", "model", *paths)).prediction) == {1}
+    assert (
+        table_of(run("predict", "model", *paths, "--adapt", "new")).prediction.tolist()
+        == [0, 1] * 6
+    )
+    save(small_method("pixels").fit(*two_classes()), "plain")
+    assert "cannot adapt" in run("predict", "plain", "new", "--adapt", "new", status=1)
+
+
+@pytest.fixture(scope="module")
+def sift_model():
+    return small_method("fv").fit(*two_classes())
+
+
+def test_a_map_has_its_images_size_and_shows_each_labels_half(sift_model):
+    image = np.hstack([striped(0, 1, 90, 100), striped(1, 2, 90, 100)])
+    (rows,) = explain(sift_model, [image], label=0)
+    (columns,) = explain(sift_model, [image], label=1)
+    assert rows.shape == (90, 200)
+    assert rows.dtype == np.float32
+    assert rows[:, :100].mean() > rows[:, 100:].mean()
+    assert columns[:, :100].mean() < columns[:, 100:].mean()
+    np.testing.assert_array_equal(
+        explain(sift_model, [image])[0], [rows, columns][sift_model.predict([image])[0]]
+    )
+
+
+def test_a_map_lies_right_on_a_frame_that_its_camera_crops(sift_model):
+    image = striped(1, 1, 90, 100)
+    model = TrainedModel(sift_model, cameras=[Camera("pier", 0, 0, "UTC", crop_top=20)])
+    (heat,) = explain(model, [image])
+    np.testing.assert_allclose(heat[20:], explain(sift_model, [image[20:]])[0])
+    assert (heat[:20] <= heat[20:].min()).all()
+
+
+def test_predict_writes_maps_or_says_that_there_are_none(run, class_folders, sift_model):
+    save(sift_model, "model")
+    same_name = write_images("other", [striped(1, 1, 60, 70)])
+    images = [class_folders / "rows" / "0.png", *same_name]
+    for _ in range(2):
+        maps = table_of(run("predict", "model", *images, "--explain", "maps"))["map"]
+    assert [Path(path).name for path in maps] == ["0.map.png", "0-2.map.png"]
+    assert Image.open(maps[1]).size == (70, 60)
+    shutil.copy(images[0], maps[0])
+    assert "another place" in run("predict", "model", *images, "--explain", "maps", status=1)
+    save(small_method("pixels").fit(*two_classes()), "plain")
+    assert "has no map" in run("predict", "plain", *images, "--explain", "maps", status=1)
