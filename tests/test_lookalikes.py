@@ -255,10 +255,13 @@ def test_exif_times_tie_unlike_shots(tmp_path):
     assert found.reasons == {"bursts": 8}
 
 
-def test_a_sequence_that_is_too_long_is_cut_into_runs():
+@pytest.mark.parametrize(("name", "length"), [("{row}", 3), ("take{take}_frame{row}", 5)])
+def test_a_burst_that_is_too_long_is_cut_into_runs_or_clips(tmp_path, name, length):
     start = NOON.replace(tzinfo=UTC)
-    frames = [Frame(photograph(n, 24), time=start + timedelta(seconds=n)) for n in range(60)]
-    assert find_look_alikes(frames).sets.tolist() == [row // 3 for row in range(60)]
+    names = [name.format(row=row, take=row // 5) + ".png" for row in range(60)]
+    paths = write_images(tmp_path, [photograph(row, 24) for row in range(60)], names)
+    frames = [Frame(path, time=start + timedelta(seconds=row)) for row, path in enumerate(paths)]
+    assert find_look_alikes(frames).sets.tolist() == [row // length for row in range(60)]
 
 
 def test_one_long_clip_with_no_names_is_cut_into_runs():

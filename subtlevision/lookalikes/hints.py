@@ -14,6 +14,7 @@ import numpy as np
 from .._utils.parallel import map_each
 from .._utils.partitions import members, number_groups
 from ..images import Frame, time_in_exif, time_in_name
+from .sets import sizes_of
 
 _BURST_GAPS = (5.0, 60.0)  # seconds: always within a burst, and never
 _RUNS_IN_LIMIT = 4  # A sequence that is too long is cut into runs of the limit over this.
@@ -53,16 +54,22 @@ class Hint(NamedTuple):
     parts: np.ndarray
     order: np.ndarray | None = None
 
-    def within(self, limits: np.ndarray) -> np.ndarray:
-        """The parts, with each sequence that is longer than its limit cut into runs."""
-        if self.order is None:
-            return self.parts
-        runs = np.zeros(len(self.parts), int)
-        for rows in members(self.parts):
-            if len(rows) > 1 and len(rows) > (limit := limits[rows].min()):
-                in_order = rows[np.argsort(self.order[rows], kind="stable")]
-                runs[in_order] = np.arange(len(rows)) // max(2, limit // _RUNS_IN_LIMIT)
-        return number_groups(zip(self.parts.tolist(), runs.tolist()))
+    def runs(self, sets: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        """The partition into runs of each sequence that is longer than its limit.
+
+        Only the first row of each set joins a run. Otherwise the sets would chain the runs.
+        """
+        runs = np.arange(len(sets))
+        too_long = np.flatnonzero(sizes_of(self.parts) > limits)
+        if self.order is None or not len(too_long):
+            return runs
+        for part in members(self.parts[too_long]):
+            rows = too_long[part]
+            rows = rows[np.argsort(self.order[rows], kind="stable")]
+            length = max(2, int(limits[rows].min()) // _RUNS_IN_LIMIT)
+            firsts = np.unique(sets[rows], return_index=True)[1]
+            runs[rows[firsts]] = len(sets) + rows[firsts // length * length]
+        return runs
 
 
 class _Name(NamedTuple):

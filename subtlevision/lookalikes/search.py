@@ -14,7 +14,7 @@ from .candidates import candidate_pairs
 from .copies import is_copy
 from .distances import distance
 from .hints import Hint, read_hints
-from .sets import Links, consecutive, join_within, link_sets, size_limit, sizes_of, spanning
+from .sets import Links, consecutive, join_within, link_sets, meet, size_limit, sizes_of, spanning
 from .signatures import read_signatures
 
 _PARTNERS = (4, 2, 2)  # the candidates for each image, in each round
@@ -53,7 +53,7 @@ class LookAlikes:
         object, and stays whole unless most classes are so.
         """
         classes = number_groups(classes)
-        together = sizes_of(number_groups(zip(self.sets.tolist(), classes.tolist())))
+        together = sizes_of(meet(self.sets, classes))
         is_class = together > _MOST_OF_A_CLASS * sizes_of(classes)
         if is_class.mean() <= 0.5:
             is_class &= together >= _LEAST_TO_OPEN
@@ -102,11 +102,13 @@ def _gather(
     sets = join(link_sets(tree, totals), copies)
     tied = {"appearance": sizes_of(sets) > 1}
     hints = hints | {"consecutive frames": Hint(consecutive(tree, sets, order), order)}
+    for hint in hints.values():
+        sets = join_within(sets, hint.parts, limits)
+    for hint in hints.values():
+        sets = join_within(sets, hint.runs(sets, limits), limits)
     for name, hint in hints.items():
-        parts = hint.within(limits)
-        sets = join_within(sets, parts, limits)
-        is_whole = sizes_of(number_groups(zip(parts.tolist(), sets.tolist()))) == sizes_of(parts)
-        tied[name] = is_whole & (sizes_of(parts) > 1)
+        is_used = (sizes_of(hint.parts) <= limits) | (hint.order is not None)
+        tied[name] = is_used & (sizes_of(meet(hint.parts, sets)) > 1)
     reasons = {name: int(rows.sum()) for name, rows in tied.items() if rows.any()}
     return number_groups(sets.tolist()), reasons
 
@@ -122,12 +124,12 @@ def _find_links(signatures: np.ndarray, is_first: np.ndarray, totals: np.ndarray
     is_open = np.ones(count, bool)
     tried = np.empty(0, int)
     for seed, partners in enumerate(_PARTNERS):
+        searched = np.where(is_first, sets, -1)
         with one_blas_thread():
-            pairs = candidate_pairs(
-                signatures, np.where(is_first, sets, -1), is_open, partners, seed
-            )
-        pairs = pairs[~np.isin(pairs @ (count, 1), tried)]
-        tried = np.append(tried, pairs @ (count, 1))
+            pairs = candidate_pairs(signatures, searched, is_open, partners, seed)
+        numbers = np.ravel_multi_index(tuple(pairs.T), (count, count))
+        pairs = pairs[~np.isin(numbers, tried)]
+        tried = np.append(tried, numbers)
         distances = _distances(signatures, pairs)
         found = np.isfinite(distances)
         links = Links(np.r_[tree.pairs, pairs[found]], np.r_[tree.distances, distances[found]])

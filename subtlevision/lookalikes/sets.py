@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from .._utils.partitions import linked, members
+from .._utils.partitions import linked, members, number_groups
 
 _LARGEST_SHARE = 0.2  # one fold of five
 _STANDS_OUT = 0.6  # of the distance at which an image merges into its view
@@ -39,6 +39,11 @@ def _few(count: np.ndarray) -> np.ndarray:
 def sizes_of(partition: np.ndarray) -> np.ndarray:
     """For each row, the size of its part."""
     return np.bincount(partition)[partition]
+
+
+def meet(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The partition that keeps together what both of these do."""
+    return number_groups(zip(first.tolist(), second.tolist()))
 
 
 def spanning(links: Links, count: int) -> Links:
