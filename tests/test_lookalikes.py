@@ -154,7 +154,7 @@ def test_deep_images_do_as_their_8_bit_twins(deepen):
 
 def test_resized_and_recompressed_files_are_copies(tmp_path):
     paths = []
-    for seed, (side, suffix) in enumerate([(96, "jpg"), (64, "png"), (150, "jpg"), (96, "webp")]):
+    for seed, (side, suffix) in enumerate([(96, "jpg"), (64, "png"), (1100, "jpg"), (96, "webp")]):
         paths += [tmp_path / f"{seed}.png", tmp_path / f"other {seed}.{suffix}"]
         Image.fromarray(photograph(seed)).save(paths[-2])
         Image.open(paths[-2]).resize((side, side)).save(paths[-1])

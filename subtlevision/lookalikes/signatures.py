@@ -14,6 +14,7 @@ from ..store import StoreLike, allocate_lean, as_store, make_key
 KEYPOINTS = 128
 THUMBNAIL_SIDE = 48
 _SIDES = (64, 128)  # Keypoints are found on the image resized to an area within these, squared.
+_DECODED_SIDE = 256  # A large JPEG is decoded at a fraction of its size, but no smaller.
 _OUTLINE_SIDE = 8  # cosine waves along each side of the thumbnail
 # The waves down, across and around a SIFT descriptor that vary most in photographs. Unlike a PCA
 # they need no fit, and a mirror only changes signs. Around, 1 and 2 are one turn's cos and sin.
@@ -49,7 +50,8 @@ def read_signatures(frames: Sequence[Frame], store: StoreLike) -> np.ndarray:
 def _as_bytes(frames: Sequence[Frame]) -> np.ndarray:
     signatures = np.zeros(len(frames), SIGNATURE)
     for frame, signature in zip(frames, signatures):
-        _describe(read_pixels(frame), signature)
+        pixels = read_pixels(frame, min_width=_DECODED_SIDE, min_height=_DECODED_SIDE)
+        _describe(pixels, signature)
     return signatures.view(np.uint8).reshape(len(frames), -1)
 
 
