@@ -9,6 +9,7 @@ from .attributes import AttributeBaseline, ConceptSharingNetwork
 from .backbones import WeightsUnavailableError, is_backbone
 from .classifiers import FineTunedClassifier, SiameseNet
 from .features import ConvDescriptors, DeepFeatures
+from .patches import PatchClassifier, PatchRegressor
 from .sosnet import SoSNetClassifier, SoSNetRegressor
 from .training.losses import contrastive_loss, ranking_loss
 from .training.trainer import DivergenceError
@@ -20,6 +21,8 @@ __all__ = [
     "DeepFeatures",
     "DivergenceError",
     "FineTunedClassifier",
+    "PatchClassifier",
+    "PatchRegressor",
     "SiameseNet",
     "SoSNetClassifier",
     "SoSNetRegressor",

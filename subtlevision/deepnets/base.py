@@ -35,13 +35,27 @@ class BackboneMixin:
     device: str
     precision: str
 
-    def _load_backbone(self, size: int) -> Backbone:
+    def _load_backbone(self, size: int, any_shape: bool = False) -> Backbone:
         check_device(self.device)
-        return load_backbone(self.backbone, self.weights, size)
+        return load_backbone(self.backbone, self.weights, size, any_shape)
 
 
 class BackboneEncoder(BackboneMixin, ImageEncoder):
     """An encoder whose row length only a pass through its backbone can tell."""
+
+    backbone_: Backbone
+
+    def facts(self) -> dict[str, str]:
+        """Say where the weights are from, and at what size images are seen.
+
+        Returns
+        -------
+        dict of str to str
+        """
+        return {"weights": self.backbone_.origin, "size": self._seen_size()}
+
+    def _seen_size(self) -> str:
+        return f"{self.backbone_.size} x {self.backbone_.size}"
 
     @property
     def _n_features_out(self) -> int:

@@ -109,6 +109,11 @@ class ConvDescriptors(BackboneMixin, BaseEstimator):
         copy.backbone_ = self._load_backbone(self.size).upto(self.layer)
         return copy
 
+    def facts(self) -> dict[str, str]:
+        """Say where the weights are from, and at what size images are seen."""
+        origin = self._frozen_pass().backbone.origin
+        return {"weights": origin, "size": f"{self.size} x {self.size}"}
+
     def cache_key(self) -> str | None:
         """Say what the store knows these descriptors by."""
         return self._frozen_pass().key

@@ -59,7 +59,7 @@ def check_name(name: str) -> None:
         )
 
 
-def build(name: str, size: int, pretrained: bool) -> nn.Module:
+def build(name: str, size: int, pretrained: bool, any_shape: bool = False) -> nn.Module:
     """A network whose output is its embedding. Random weights are the same every time."""
     check_name(name)  # A model file must not be able to name a hub or a folder.
     with TORCH_LOCK, torch.random.fork_rng([]):
@@ -68,7 +68,7 @@ def build(name: str, size: int, pretrained: bool) -> nn.Module:
             return _network_in_network(pretrained).eval()
         if name == "alexnet":
             return _alexnet(pretrained).eval()
-        return _from_timm(full_name(name), size, pretrained).eval()
+        return _from_timm(full_name(name), size, pretrained, any_shape).eval()
 
 
 def _alexnet(pretrained: bool) -> nn.Module:
@@ -80,18 +80,31 @@ def _alexnet(pretrained: bool) -> nn.Module:
     return model
 
 
-def _from_timm(name: str, size: int, pretrained: bool) -> nn.Module:
+def _from_timm(name: str, size: int, pretrained: bool, any_shape: bool) -> nn.Module:
     import timm
 
     options: dict[str, Any] = {"pretrained": pretrained, "num_classes": 0}
     if timm.get_pretrained_cfg_value(name, "fixed_input_size"):
         options["img_size"] = size
     model = timm.create_model(name, **options)
-    if getattr(model, "dynamic_img_size", False):  # Such a model cannot be traced.
+    if getattr(model, "dynamic_img_size", False):  # Few such models can be traced.
         model = timm.create_model(name, dynamic_img_size=False, **options)
+    if any_shape and type(model) is timm.models.VisionTransformer:
+        _free_shape(model)
     if isinstance(model, timm.models.VGG):
         model.pre_logits = _DenseLayers(model.pre_logits)
     return model
+
+
+def _free_shape(transformer: Any) -> None:
+    """Set what `dynamic_img_size=True` does, which costs less than building again with it."""
+    from timm.layers import Format, PatchEmbed
+
+    if type(transformer.patch_embed) is PatchEmbed and transformer.pos_embed is not None:
+        transformer.dynamic_img_size = True
+        transformer.patch_embed.strict_img_size = False
+        transformer.patch_embed.flatten = False
+        transformer.patch_embed.output_fmt = Format.NHWC
 
 
 class _DenseLayers(nn.Module):

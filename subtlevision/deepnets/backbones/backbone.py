@@ -18,6 +18,7 @@ from .fusion import fuse
 from .layers import named_layers
 from .sections import TORCH_LOCK, Sections, named_tensors
 
+_CONVOLUTION_STEP = 16
 _LISTED_MODULES = 20  # in the message for an unknown layer
 
 
@@ -32,6 +33,7 @@ class Backbone:
     origin: str
     identity: str  # of the architecture, for store keys
     arrays: dict[str, np.ndarray]
+    any_shape: bool = False  # Whether a transformer is built to stretch its positions.
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -40,7 +42,7 @@ class Backbone:
     def _sections(self) -> Sections:
         """The structure only: weights always come from `arrays`."""
         if isinstance(self.architecture, str):
-            return Sections(build(self.architecture, self.size, pretrained=False))
+            return Sections(build(self.architecture, self.size, False, self.any_shape))
         return Sections(self.architecture)
 
     @cached_property
@@ -141,12 +143,33 @@ class Backbone:
         """How many of a transformer's tokens are no patch: the class token and any registers."""
         return getattr(self.module, "num_prefix_tokens", 0)
 
-    def as_map(self, output: Tensor) -> Tensor:
-        """A layer's output as (n, c, h, w), without any class tokens, or as (n, c)."""
+    @property
+    def takes_any_shape(self) -> bool:
+        """Whether images may have other sides than `size`, in multiples of `step`."""
+        config = getattr(self.module, "pretrained_cfg", {})
+        return getattr(self.module, "dynamic_img_size", not config.get("fixed_input_size"))
+
+    @property
+    def step(self) -> int:
+        """The side of a transformer's patch, or a usual stride."""
+        if getattr(self.module, "dynamic_img_size", False):
+            return self.module.patch_embed.patch_size[0]
+        return _CONVOLUTION_STEP
+
+    def has_class_token(self, output: Tensor) -> bool:
+        return output.ndim == 3 and self.prefix_tokens > 0
+
+    def as_map(self, output: Tensor, aspect: float = 1.0) -> Tensor:
+        """A layer's output as (n, c, h, w), without any class tokens, or as (n, c).
+
+        `aspect` is the input's width over its height.
+        """
         if output.ndim == 3:
             patches = output[:, self.prefix_tokens :]
-            side = math.isqrt(patches.shape[1])
-            rows = side if side**2 == patches.shape[1] else 1
+            count = patches.shape[1]
+            rows = round(math.sqrt(count / aspect))
+            if rows * round(rows * aspect) != count:
+                rows = 1
             return patches.unflatten(1, (rows, -1)).permute(0, 3, 1, 2)
         if output.ndim == 4 and getattr(self.module, "output_fmt", None) == "NHWC":
             _, height, width, channels = output.shape

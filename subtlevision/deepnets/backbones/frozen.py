@@ -103,8 +103,7 @@ class FrozenPass:
     def _pooled(self, pooling: Pooling, views: int, frames: Sequence[Frame]) -> np.ndarray:
         output = self.run(frames, views).float()
         features = _pool(self.backbone.as_map(output), pooling).flatten(1)
-        has_class_token = output.ndim == 3 and self.backbone.prefix_tokens > 0
-        if pooling == "class+avg" and has_class_token:
+        if pooling == "class+avg" and self.backbone.has_class_token(output):
             features = torch.cat([output[:, 0], features], dim=1)
         if views > 1:
             features = features.unflatten(0, (-1, views)).mean(1)

@@ -27,7 +27,9 @@ class WeightsUnavailableError(MethodUnavailableError):
     """Pretrained weights that cannot be had. The message says how to supply them."""
 
 
-def load_backbone(backbone: Any, weights: str | os.PathLike | None, size: int) -> Backbone:
+def load_backbone(
+    backbone: Any, weights: str | os.PathLike | None, size: int, any_shape: bool = False
+) -> Backbone:
     """A backbone by name or from a module. `weights` is None for its own, a file, or "random"."""
     check_count("size", size, minimum=8)
     source = None if weights is None else os.fspath(weights)
@@ -37,18 +39,20 @@ def load_backbone(backbone: Any, weights: str | os.PathLike | None, size: int) -
             raise FileNotFoundError(f"{source}: no such file of weights.")
         modified = os.stat(source).st_ctime_ns
     if isinstance(backbone, str):
-        return _load_named(backbone, source, size, modified)
+        return _load_named(backbone, source, size, any_shape, modified)
     if isinstance(backbone, nn.Module):
         return _load_module(backbone, source, size)
     raise ValueError(f"backbone must be a name or a torch module, not {backbone!r:.60}.")
 
 
 @lru_cache(maxsize=4)
-def _load_named(name: str, weights: str | None, size: int, modified: int) -> Backbone:
+def _load_named(
+    name: str, weights: str | None, size: int, any_shape: bool, modified: int
+) -> Backbone:
     """`modified` is part of the cache's key, so that a changed file is read again."""
     check_name(name)
     try:
-        module = build(name, size, pretrained=weights is None)
+        module = build(name, size, pretrained=weights is None, any_shape=any_shape)
     except Exception as error:  # Each hub and its HTTP client raise types of their own.
         if weights is not None:
             raise
@@ -61,7 +65,7 @@ def _load_named(name: str, weights: str | None, size: int, modified: int) -> Bac
     elif weights is not None:
         _fill(module, weights)
     origin = os.path.basename(weights) if weights else f"pretrained {full_name(name)}"
-    return _wrap(name, module, size, origin, identity=full_name(name))
+    return _wrap(name, module, size, origin, identity=full_name(name), any_shape=any_shape)
 
 
 def _load_module(given: nn.Module, weights: str | None, size: int) -> Backbone:
@@ -77,7 +81,14 @@ def _load_module(given: nn.Module, weights: str | None, size: int) -> Backbone:
     return _wrap(module, module, size, origin, identity=str(make_key(repr(module), answer)))
 
 
-def _wrap(architecture: Any, module: nn.Module, size: int, origin: str, identity: str) -> Backbone:
+def _wrap(
+    architecture: Any,
+    module: nn.Module,
+    size: int,
+    origin: str,
+    identity: str,
+    any_shape: bool = False,
+) -> Backbone:
     config = _IMAGENET | dict(getattr(module, "pretrained_cfg", {}))
     arrays = {
         f"net.{name}": tensor.detach().contiguous().numpy()
@@ -91,6 +102,7 @@ def _wrap(architecture: Any, module: nn.Module, size: int, origin: str, identity
         origin=origin,
         identity=identity,
         arrays=arrays,
+        any_shape=any_shape,
     )
     vars(backbone)["_sections"] = Sections(module)
     return backbone

@@ -16,7 +16,9 @@ class _Tracer(fx.Tracer):
     """
 
     def __init__(self, wanted: list[str]) -> None:
-        super().__init__()
+        from timm.layers import resample_abs_pos_embed  # It branches on the input's shape.
+
+        super().__init__(autowrap_functions=(resample_abs_pos_embed,))
         self.wanted = wanted
         self.outputs: dict[str, fx.Node | None] = {}
         self.thread = threading.current_thread()

@@ -67,6 +67,12 @@ def _dinov2(request: Request) -> Any:
     return deepnets().DeepFeatures("dinov2-small", "tokens", pooling="class+avg", normalise=True)
 
 
+def _patches(request: Request) -> Any:
+    if request.task.name == "regress":
+        return deepnets().PatchRegressor()
+    return deepnets().PatchClassifier()
+
+
 def _has_two_classes(data: Dataset) -> bool:
     return len(set(data.target)) == 2
 
@@ -91,13 +97,21 @@ METHODS = (
         alias="best-sunrise",
         classes=(CameraCentred, DEEP_FEATURES),
     ),
+    Method(
+        "patches",
+        "attention on DINOv2's unusual patches, weighed against the whole image",
+        _patches,
+        tasks=("classify", "regress"),
+        cost=deep_cost(per_image=0.3, row_bytes=450_000),
+        role=Role.RECOMMENDED,
+        alias="best-classifier",
+        classes=("subtlevision.deepnets:PatchClassifier", "subtlevision.deepnets:PatchRegressor"),
+    ),
     Method.of_encoder(
         "dinov2",
         "DINOv2-small's class token and mean patch token",
         _dinov2,
         cost=deep_cost(per_image=0.09, row_bytes=3072),
-        role=Role.RECOMMENDED,
-        alias="best-classifier",
         classes=(DEEP_FEATURES,),
     ),
     Method.of_encoder(
