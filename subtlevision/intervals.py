@@ -13,9 +13,9 @@ Interval = tuple[float, float, float]  # the value, then its ends
 Scale = Literal["percent", "error", "r2"]
 
 _UPPER_END = 0.975
-# Each fold is tested on what the others learnt from, so their luck is shared. On labels with no
-# signal, that makes a pooled score's variance about half as large again as its units show.
-_CROSS_VALIDATION_INFLATION = 1.5
+# In cross-validation two images each help to decide the other's answer, so the luck of a pair
+# counts twice. That can double a pooled score's variance beyond what its units show.
+_CROSS_VALIDATION_INFLATION = 2.0
 
 
 @dataclass(frozen=True, eq=False)
