@@ -36,7 +36,7 @@ def read_data(arguments: Namespace) -> tuple[Dataset, Previews]:
         data = data.take(previews.readable)
         previews = previews.take(previews.readable)
     previews.check(_REMEDY)
-    say(f"Task: {data.summary()}")
+    say(data.summary())
     data.kind.check_learnable(data.target)
     return data, previews
 
