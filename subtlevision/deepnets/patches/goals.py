@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -16,6 +16,7 @@ from ..training.objectives import Objective, Softmax, SquareError
 
 _C = 100  # for rows of unit length
 _WEIGHT_DEVIATION = 3.0  # of the prior on a source's weight, for scores with a deviation of 1
+_OFFSETS_DEVIATION = 2.0  # shared among the outputs, so that many cannot fit the noise
 _LEAST_FIRST_WEIGHT = 1e-3  # Where nothing helps, images are still put in some order.
 
 
@@ -23,6 +24,7 @@ class Blend(NamedTuple):
     """Sources of scores, weighed on held-out images."""
 
     weights: np.ndarray
+    offsets: np.ndarray  # for each output
     shares: np.ndarray  # how much of the sum's spread each source gives
     loss: float  # as a share of the loss of knowing nothing
 
@@ -53,22 +55,29 @@ class Goal(ABC):
         """The likeliest weights, none negative, for a sum of held-out scores."""
         if not self.is_judged.any():
             equal = np.full(len(sources), 1 / len(sources))
-            return Blend(equal, equal, loss=0.0)
+            return Blend(equal, np.zeros(self.outputs), equal, loss=0.0)
         scores = np.stack([self._centred(source[self.is_judged]) for source in sources], axis=-1)
         spreads = np.sqrt(np.square(scores, dtype=float).mean(axis=(0, 1))).clip(min=1e-12)
         scores = scores / spreads
 
-        def with_prior(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            loss, slopes = self._loss(scores @ weights)
-            pull = weights / _WEIGHT_DEVIATION**2
-            return loss + pull @ weights / 2, np.tensordot(slopes, scores, axes=2) + pull
+        count = len(sources)
+        deviations = np.repeat(
+            [_WEIGHT_DEVIATION, _OFFSETS_DEVIATION / self.outputs], [count, self.outputs]
+        )
 
-        bounds = [(_LEAST_FIRST_WEIGHT, None)] + [(0, None)] * (len(sources) - 1)
-        start = np.ones(len(sources))
-        weights = minimize(with_prior, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-        loss, _ = self._loss(scores @ weights)
+        def with_prior(point: np.ndarray) -> tuple[float, np.ndarray]:
+            loss, slopes = self._loss(scores @ point[:count] + point[count:])
+            gradient = np.append(np.tensordot(slopes, scores, axes=2), slopes.sum(axis=0))
+            pull = point / deviations**2
+            return loss + pull @ point / 2, gradient + pull
+
+        least = np.repeat([_LEAST_FIRST_WEIGHT, 0, -np.inf], [1, count - 1, self.outputs])
+        start = np.repeat([1.0, 0.0], [count, self.outputs])
+        best = minimize(with_prior, start, jac=True, method="L-BFGS-B", bounds=Bounds(least)).x
+        weights, offsets = np.split(best, [count])
+        loss, _ = self._loss(scores @ weights + offsets)
         uninformed, _ = self._loss(np.zeros(scores.shape[:2]))
-        return Blend(weights / spreads, weights / weights.sum(), loss / (uninformed or 1))
+        return Blend(weights / spreads, offsets, weights / weights.sum(), loss / (uninformed or 1))
 
 
 class Classes(Goal):

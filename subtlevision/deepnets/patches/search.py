@@ -65,6 +65,7 @@ def search(
         if weight > 0
     ]
     held_out = np.tensordot(blend.weights, [linear.held_out, *(each.held_out for each in kept)], 1)
+    held_out += blend.offsets
     held_out[~goal.is_judged] = np.nan
     whole = blend.weights[0]
-    return Found(whole * linear.weights, whole * linear.intercepts, sources, held_out)
+    return Found(whole * linear.weights, whole * linear.intercepts + blend.offsets, sources, held_out)
