@@ -1,14 +1,16 @@
 """The device and the precision. No other module knows which they are."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .._utils.parallel import thread_count
 from .._utils.validation import check_choice
 
 # cuDNN plans each convolution anew in every thread, so frozen passes all start from this one.
@@ -46,6 +48,20 @@ class Runtime(NamedTuple):
                 return network(inputs)
 
         return _LAUNCHER.submit(run).result() if self.device.type == "cuda" else run()
+
+    @contextmanager
+    def side_by_side(self, jobs: int) -> Iterator[int | None]:
+        """`n_jobs` for passes of one image each. A CPU gives a core to each, not all to every."""
+        threads = thread_count()
+        if self.device.type != "cpu" or not 1 < threads <= jobs:
+            yield self.readers
+            return
+        before = torch.get_num_threads()
+        torch.set_num_threads(1)  # New threads take this number.
+        try:
+            yield threads
+        finally:
+            torch.set_num_threads(before)
 
     def claim(self) -> str:
         """Take this device for one of several workers, and name the back end that joins them."""

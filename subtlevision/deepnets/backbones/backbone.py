@@ -14,7 +14,7 @@ from ...images import pixel_key
 from ...store import make_key
 from ..device import Runtime, on_device
 from .architectures import build
-from .fusion import fuse
+from .fusion import fuse, speed_up_attention
 from .layers import named_layers
 from .sections import TORCH_LOCK, Sections, named_tensors
 
@@ -129,7 +129,10 @@ class Backbone:
         place = start, end, runtime
         with TORCH_LOCK:
             if place not in self._frozen_sections:
-                self._frozen_sections[place] = fuse(self.section(start, end), runtime)
+                section = fuse(self.section(start, end), runtime)
+                if self.any_shape:
+                    speed_up_attention(section, self.identity, runtime)
+                self._frozen_sections[place] = section
             return self._frozen_sections[place]
 
     def normalise(self, pixels: Tensor) -> Tensor:

@@ -66,8 +66,9 @@ class PatchPass:
         if self.store.path is not None:
             layers = [self.backbone.key(layer) for layer in self._used_layers]
             key = make_key("patches", layers, self.view, self.runtime.name)
-        label = f"Patches at {self.view.size}"
-        return map_each(partial(self._stored, key), frames, label, self.runtime.readers)
+        with self.runtime.side_by_side(len(frames)) as threads:
+            stored = partial(self._stored, key)
+            return map_each(stored, frames, f"Patches at {self.view.size}", threads)
 
     def _stored(self, key: str | None, frame: Frame) -> Patches:
         if key is None:

@@ -68,4 +68,6 @@ def search(
     held_out += blend.offsets
     held_out[~goal.is_judged] = np.nan
     whole = blend.weights[0]
-    return Found(whole * linear.weights, whole * linear.intercepts + blend.offsets, sources, held_out)
+    return Found(
+        whole * linear.weights, whole * linear.intercepts + blend.offsets, sources, held_out
+    )
