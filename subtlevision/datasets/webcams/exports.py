@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta, timezone
 
 from ..tables import Table, plain_name
 
@@ -94,16 +95,21 @@ def stated_clock(table: Table) -> str:
         return found[1]
     for header, values in zip(table.remarks, table.remarks[1:]):
         # Open-Meteo keeps this one offset all year, whatever zone it names beside it.
-        seconds = dict(zip(map(plain_name, header), values)).get("utc_offset_seconds", "")
-        if re.fullmatch(r"[+-]?\d+", seconds):
-            hours, minutes = divmod(abs(int(seconds)) // 60, 60)
-            return f"UTC{'-' if seconds.startswith('-') else '+'}{hours:02}:{minutes:02}"
+        if seconds := dict(zip(map(plain_name, header), values)).get("utc_offset_seconds"):
+            return _offset_name(seconds)
     for remark in map(" ".join, table.remarks):
         if STANDARD_TIME in remark.casefold():
             return STANDARD_TIME
         if found := _ZONE_IN_REMARK.search(remark):
             return found[1]
     return ""
+
+
+def _offset_name(seconds: str) -> str:
+    try:
+        return str(timezone(timedelta(seconds=float(seconds.replace(",", ".")))))
+    except (ValueError, OverflowError):
+        return f"an offset of {seconds!r}"  # Which no zone is called, so the user is asked.
 
 
 def stated_unit(table: Table) -> str:
