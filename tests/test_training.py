@@ -29,7 +29,7 @@ from subtlevision.deepnets.training.objectives import Paired, Softmax, SquareErr
 from subtlevision.deepnets.training.pairs import draw_pairs
 from subtlevision.deepnets.training.trainer import Trainer
 
-from .helpers import ROOT, tiny, tiny_network, two_classes
+from .helpers import ROOT, striped, texture, tiny, tiny_network, two_classes
 
 IMAGES, LABELS = two_classes(18)
 FRAMES = [Frame(image, pair_id=n // 2) for n, image in enumerate(IMAGES)]
@@ -142,6 +142,28 @@ def test_class_weights_and_calibration(kind):
     )
 
 
+@pytest.mark.parametrize("kind", [FineTunedClassifier, SiameseNet, SoSNetClassifier])
+def test_learning_noise_by_heart_brings_no_confidence(kind):
+    frames = [Frame(texture(seed=n), group=n // 2, pair_id=n // 2) for n in range(40)]
+    labels = np.arange(40) % 2
+    model = kind(**tiny(top_layer="low", epochs=15, batch_size=8)).fit(frames, labels)
+    assert model.score(frames, labels) > 0.9
+    new = [texture(seed=n) for n in range(40, 80)]
+    probabilities = model.predict_proba(new)
+    assert probabilities.max(axis=1).mean() < 0.65
+    np.testing.assert_array_equal(probabilities.argmax(axis=1), model.predict(new))
+
+
+def test_a_rare_class_is_predicted_with_no_second_pass(monkeypatch):
+    labels = (np.arange(100) % 20 == 0).astype(int)
+    frames = [Frame(striped(label, n), group=n) for n, label in enumerate(labels)]
+    new = [striped(n % 2, 100 + n) for n in range(20)]
+    passes = count_passes(monkeypatch)
+    model = FineTunedClassifier(**tiny(epochs=5)).fit(frames, labels)
+    assert len(passes) == len(frames)
+    assert model.score(new, np.arange(20) % 2) == 1
+
+
 @pytest.mark.parametrize(
     ("options", "X", "y", "message"),
     [
@@ -162,7 +184,8 @@ def test_divergence_is_an_error():
         trained_whole(learning_rate=1e4, final_rate=1e4).fit(FRAMES, LABELS)
 
 
-def test_the_frozen_part_runs_once_per_image_and_stays_as_it_was(tmp_path, monkeypatch):
+def count_passes(monkeypatch):
+    """A list that gains a layer's name for each image that is run up to it."""
     passes = []
     run = FrozenPass.run
 
@@ -171,6 +194,11 @@ def test_the_frozen_part_runs_once_per_image_and_stays_as_it_was(tmp_path, monke
         return run(frozen, frames, **options)
 
     monkeypatch.setattr(FrozenPass, "run", counted)
+    return passes
+
+
+def test_the_frozen_part_runs_once_per_image_and_stays_as_it_was(tmp_path, monkeypatch):
+    passes = count_passes(monkeypatch)
     for seed in (0, 1):
         model = SoSNetClassifier(**tiny(freeze_below="low", store=tmp_path, random_state=seed)).fit(
             FRAMES, LABELS
@@ -213,7 +241,7 @@ def test_a_stopped_run_resumes_from_its_last_epoch(tmp_path, monkeypatch, optimi
         return epoch(trainer, number, *more)
 
     monkeypatch.setattr(Trainer, "_epoch", interrupted_once)
-    model = trained_whole(optimizer=optimizer, store=tmp_path)
+    model = trained_whole(optimizer=optimizer, store=tmp_path, calibrate=False)
     with pytest.raises(KeyboardInterrupt):
         model.fit(FRAMES, LABELS)
     model.fit(FRAMES, LABELS).fit(FRAMES, LABELS)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,11 +17,12 @@ from ..images import Frame
 from ..store import StoreLike, as_store, make_key, settings_of
 from .backbones import EMBEDDING, Backbone, FrozenPass
 from .base import BackboneEncoder, appearance_order
-from .device import as_array, choose_runtime
+from .device import Runtime, as_array, choose_runtime
 from .training.heads import Head
 from .training.inputs import StoredViews, TrainingViews
 from .training.model import Inputs, Model
 from .training.objectives import Objective
+from .training.run import TrainingRun
 from .training.trainer import Reader, Trainer
 from .training.workers import join_workers
 
@@ -104,7 +106,7 @@ class Network(BackboneEncoder):
         tops: Sequence[str] = (),
         may_mirror: bool = True,
         may_read_frozen: bool = False,
-    ) -> None:
+    ) -> TrainingRun:
         """Fit the head and the layers that are not frozen.
 
         `top_layer="auto"` takes the first of `tops` that the backbone has. Unless
@@ -120,19 +122,23 @@ class Network(BackboneEncoder):
         order, appearances = appearance_order(frames, objective.targets)
         frames = [frames[row] for row in order]
         objective = objective.take(order)
-        head = self._make_head()
-        context = head.context(frames)
+        context = self._make_head().context(frames)
         augment = self.augment if may_mirror else None
         trainer = self._trainer(appearances, astuple(objective), context, augment)
-        trained = trainer.finished()
-        if trained is None:
-            read = self._reader(frames, context, augment, trainer.seed)
-            model = Model(self.backbone_, self.frozen_, self.top_, head, trainer.runtime)
-            model.start(read, objective.targets, self.standardise, trainer.seed)
-            trained = trainer.fit(model, self._optimizer(model), objective, read)
+        run = TrainingRun(
+            frames,
+            objective,
+            trainer,
+            make_reader=partial(self._reader, frames, context, augment, trainer.seed),
+            make_model=partial(self._model, self.backbone_, trainer.runtime),
+            make_optimizer=self._optimizer,
+            standardise=self.standardise,
+        )
+        trained = run.on_all()
         self.history_ = trained.history
         self.head_ = trained.under("head")
         self.backbone_ = self.backbone_.upto(self.top_, trained.under("trunk"))
+        return run
 
     def _check_parameters(self) -> None:
         check_count("epochs", self.epochs)
@@ -201,6 +207,9 @@ class Network(BackboneEncoder):
             return Inputs(views.batch(indices, epoch), [values[indices] for values in context])
 
         return read
+
+    def _model(self, pretrained: Backbone, runtime: Runtime) -> Model:
+        return Model(pretrained, self.frozen_, self.top_, self._make_head(), runtime)
 
     def _optimizer(self, model: Model) -> torch.optim.Optimizer:
         groups = [{"params": list(model.trunk.parameters()), "factor": self.backbone_rate}]

@@ -106,7 +106,8 @@ class SoSNetClassifier(_SoSNet, SoftmaxNetwork):
                 f"SoSNet tells two classes apart, and there are {len(self.classes_)}: use "
                 "FineTunedClassifier or SiameseNet."
             )
-        self._train(frames, self._paired(frames, each_image), tops=["fc6"])
+        run = self._train(frames, self._paired(frames, each_image), tops=["fc6"])
+        self._calibrate_logits(run)
         return self
 
     def _make_head(self) -> DenseHead:

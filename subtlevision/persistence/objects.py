@@ -19,6 +19,9 @@ _NEEDED_THOUGH_PRIVATE = {"_label_binarizer"}  # by scikit-learn's ridge classif
 _ADDED_IN: dict[int, dict[str, dict[str, Any]]] = {
     2: {
         "LinearSVM": {"calibrate": False},
+        "FineTunedClassifier": {"calibrate": False},
+        "SiameseNet": {"calibrate": False},
+        "SoSNetClassifier": {"calibrate": False},
         "LinearNuSVR": {"unit_free": False},
         "TrainedModel": {"notes": ()},
     },

@@ -124,7 +124,7 @@ def train_heads(
 ) -> dict[str, np.ndarray]:
     """The weights of `AttentionHeads`. Each step sees one of an image's views, drawn at random.
 
-    `bags` is (views, images, patches, channels). `folds` has each image's fold, or -1 for none.
+    `bags` is (views, images, patches, channels). `folds` has each image's fold, if it has one.
     """
     views, count, _, channels = bags.shape
     heads = AttentionHeads(runtime, _HEADS_PER_FOLD * max(1, folds.max() + 1), outputs)

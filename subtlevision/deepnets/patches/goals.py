@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from ..._utils.arrays import score_columns
 from ...ridge import Solution, solve_ridge
+from ..training.folds import NO_FOLD
 from ..training.objectives import Objective, Softmax, SquareError
 
 _C = 100  # for rows of unit length
@@ -30,7 +31,7 @@ class Blend(NamedTuple):
 
 
 class Goal(ABC):
-    """`targets` and `folds` have an entry for each image. A fold of -1 is never held out."""
+    """`targets` and `folds` have an entry for each image."""
 
     outputs: int
     objective: Objective
@@ -38,7 +39,7 @@ class Goal(ABC):
     def __init__(self, targets: np.ndarray, folds: np.ndarray) -> None:
         self.targets = targets
         self.folds = folds
-        self.is_judged = folds >= 0
+        self.is_judged = folds != NO_FOLD
 
     @abstractmethod
     def fit_linear(self, rows: np.ndarray) -> Solution:
@@ -84,10 +85,8 @@ class Classes(Goal):
     """Every class weighs the same, however rare."""
 
     def __init__(self, targets: np.ndarray, folds: np.ndarray) -> None:
+        super().__init__(targets, folds)
         counts = np.bincount(targets)
-        # A class that lies in one fold alone could not be learnt by that fold's models.
-        in_folds = np.bincount(np.unique(np.column_stack([targets, folds]), axis=0)[:, 0])
-        super().__init__(targets, np.where(in_folds[targets] > 1, folds, -1))
         self.outputs = len(counts)
         self.costs = counts.mean() / counts
         self.objective = Softmax(targets, self.costs)

@@ -9,18 +9,17 @@ import cv2
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..._utils.partitions import number_groups
 from ..._utils.validation import as_seed, check_count, check_positive
 from ...base import Explainable, parameters
 from ...calibration import FOLD_COUNT
-from ...folds import held_out_folds, training_blocks
 from ...images import Frame
 from ...store import StoreLike, as_store, make_key, settings_of
 from ..base import BackboneEncoder, appearance_order
 from ..device import as_array, choose_runtime
+from ..training.folds import fold_numbers
 from ..training.workers import join_workers
 from .extraction import PatchPass
-from .goals import Classes, Goal
+from .goals import Goal
 from .layers import patch_layers
 from .search import Found, search
 from .sources import Local, fit_local, local_of, summaries
@@ -72,7 +71,7 @@ class PatchNetwork(Explainable, BackboneEncoder):
         order, appearances = appearance_order(frames, targets)
         frames = [frames[row] for row in order]
         targets = targets[order]
-        goal = kind(targets, self._folds(frames, targets, seed, by_class=kind is Classes))
+        goal = kind(targets, fold_numbers(frames, targets, FOLD_COUNT, self.store, seed))
         resolved = [self.backbone_.key(layer) for layer in self.layers_], runtime.name, seed
         key = make_key(settings_of(self, _RESOLVED), resolved, appearances, targets, goal.folds)
         store = as_store(self.store)
@@ -95,17 +94,6 @@ class PatchNetwork(Explainable, BackboneEncoder):
         self.layers_ = patch_layers(backbone, self.layers)
         self.backbone_ = backbone.upto(self.layers_[-1])
         self.first_view_ = View(self.size or BASE_SIZE).plain
-
-    def _folds(
-        self, frames: list[Frame], targets: np.ndarray, seed: int, by_class: bool
-    ) -> np.ndarray:
-        """Each image's fold, or -1 for all if they cannot be divided."""
-        blocks = training_blocks(frames, self.store, classes=targets if by_class else None)
-        splits = held_out_folds(number_groups(blocks), FOLD_COUNT, targets, seed=seed)
-        folds = np.full(len(frames), -1)
-        for fold, (_, held_out) in enumerate(splits):
-            folds[held_out] = fold
-        return folds
 
     def _search(self, frames: list[Frame], goal: Goal, seed: int) -> Found:
         runtime = choose_runtime(self.device, self.precision)

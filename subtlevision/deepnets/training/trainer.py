@@ -65,12 +65,12 @@ class Trainer:
     key: str | None
 
     @cached_property
-    def _workers(self) -> Workers:
+    def workers(self) -> Workers:
         return join_workers(self.runtime)
 
     def finished(self) -> Trained | None:
         """The result, if the store has it."""
-        state = self._workers.agree(self.store.get(self.key))
+        state = self.workers.agree(self.store.get(self.key))
         if state is None or "optimizer" in state:
             return None
         return Trained(state["weights"], list(state["history"]))
@@ -81,9 +81,9 @@ class Trainer:
         """Train from the last checkpoint, or from the start, and store the result."""
         history = self._resume(model, optimizer)
         shared = model
-        if self._workers.size > 1:
+        if self.workers.size > 1:
             shared = nn.parallel.DistributedDataParallel(model, find_unused_parameters=True)
-        is_first_worker = self._workers.rank == 0
+        is_first_worker = self.workers.rank == 0
         checkpoint_due = 0.0
         epochs = range(len(history), len(self.rates))
         with progress("Training", len(epochs), "epoch") as bar:
@@ -100,7 +100,7 @@ class Trainer:
 
     def _resume(self, model: nn.Module, optimizer: torch.optim.Optimizer) -> list[float]:
         """Load any checkpoint, and return the losses of the epochs that it holds."""
-        state = self._workers.agree(self.store.get(self.key))
+        state = self.workers.agree(self.store.get(self.key))
         if state is None:
             return []
         for name, parameter in model.named_parameters():
@@ -150,7 +150,7 @@ class Trainer:
         return self._finite_mean(total, epoch) / len(rows)
 
     def _batches(self, rows: np.ndarray, read: Reader, epoch: int) -> Iterator[_Batch]:
-        workers = self._workers
+        workers = self.workers
 
         def prepare(start: int) -> _Batch:
             batch = rows[start : start + self.batch_size]
@@ -165,7 +165,7 @@ class Trainer:
         return in_threads(prepare, starts, thread_count(self.runtime.readers))
 
     def _finite_mean(self, loss: Tensor, epoch: int) -> float:
-        mean = self._workers.mean(loss)
+        mean = self.workers.mean(loss)
         if not math.isfinite(mean):
             raise _diverged(mean, epoch)
         return mean
