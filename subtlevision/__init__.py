@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .store import FeatureStore
     from .training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Comparison",
     "Dataset",
