@@ -12,11 +12,9 @@ from ._utils.validation import check_count
 from ._utils.wording import with_interval
 from .base import MethodUnavailableError
 from .datasets import Dataset
-from .evaluation import Result, Split
+from .evaluation import Result, Split, diagnosis
 from .evaluation.fits import Protocol, run_method
-from .evaluation.learning import learning_curve
 from .evaluation.splitting import choose_split
-from .evaluation.suspects import find_suspects
 from .methods import Candidate, Setup
 from .methods.parts import store_or_temporary
 from .reporting import tables
@@ -268,22 +266,6 @@ def _run_all(
                 tell(f"  {result.metric.title}{suffix}: {score}")
         publish()
     if protocol.diagnose and (best := result.best_learner()):
-        tell(f"Checking the labels and the learning curve with {best}")
-        _diagnose(result, best)
+        tell(f"Looking further into {best}")
+        diagnosis.diagnose(result, best)
         publish()
-
-
-def _diagnose(result: Comparison, label: str) -> None:
-    run = result.runs[label]
-    evidence = (run.candidate.estimator, result.data, result.split, run.answers[0])
-    # Either may find too few images of a class in a part of the training side.
-    try:
-        if run.answers[0].probabilities is not None:
-            result.suspects = find_suspects(*evidence)
-    except ValueError as error:
-        result.notes.append(f"No labels were checked. {error}")
-    try:
-        result.learning_curve = learning_curve(result.shown(label), *evidence)
-        result.notes.append(result.learning_curve.reading())
-    except ValueError as error:
-        result.notes.append(f"There is no learning curve. {error}")

@@ -16,7 +16,13 @@ from .evaluation.splitting import choose_split
 from .evaluation.tuning import tuned
 from .images import learn_levels, with_levels
 from .methods import Candidate, Setup, TrainedModel
-from .methods.familiarity import MOST_ROWS, Neighbourhood, own_features, training_range
+from .methods.familiarity import (
+    MOST_ROWS,
+    Neighbourhood,
+    learnt_times,
+    own_features,
+    training_range,
+)
 from .methods.registry import recommended_method
 from .previews import preview
 from .store import StoreLike
@@ -102,17 +108,15 @@ def _for_daily_use(estimator: Any, side: TrainingSide) -> TrainedModel:
     rows = np.sort(np.random.default_rng(0).permutation(len(data))[:MOST_ROWS])
     frames = list(data.images[rows])
     levels = learn_levels(frames)
-    features = own_features(estimator, frames)
-    return TrainedModel(
-        estimator,
-        cameras=data.cameras,
-        limits=training_range(preview(with_levels(frames, levels)).check().thumbnails),
-        attributes=data.attribute_names if data.target.ndim == 2 else (),
-        neighbourhood=None
-        if features is None
-        else Neighbourhood.around(features, side.blocks[rows]),
-        levels=levels,
-    )
+    model = TrainedModel(estimator, cameras=data.cameras, levels=levels)
+    model.limits = training_range(preview(with_levels(frames, levels)).check().thumbnails)
+    if data.target.ndim == 2:
+        model.attributes = data.attribute_names
+    if (features := own_features(estimator, frames)) is not None:
+        model.neighbourhood = Neighbourhood.around(features, side.blocks[rows])
+    if data.per_camera and data.has("time"):
+        model.times = learnt_times(list(data.images))
+    return model
 
 
 def _keep_score(model: TrainedModel, run: Run, data: Dataset, split: Split) -> None:

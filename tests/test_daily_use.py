@@ -3,6 +3,7 @@
 import io
 import shutil
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -119,12 +120,38 @@ def test_a_webcam_model_gives_the_experiments_numbers_on_raw_frames(run, cameras
     data = load_temperature(webcams, cameras[1])
     is_train = np.array([frame.time.year < 2021 for frame in data.images])
     expected = compare([method], data, cv=[(is_train, ~is_train)])
-    options = ["--weather", cameras[1], "--train-until", "2021-01-01", "--no-folds"]
+    options = ["--weather", cameras[1], "--train-until", "2021-01-01", "--no-folds", "--hour", 11]
     run("train", webcams, "--method", method, "--out", "model", *options)
     table = table_of(run("predict", "model", *expected.predictions.image))
     np.testing.assert_allclose(table.prediction, expected.predictions.prediction, atol=1e-4)
     assert table.time.str.startswith("2021").all()
     assert load("model").held_out["value"] == pytest.approx(expected.score(method)[0])
+
+
+def test_a_frame_of_an_hour_or_season_that_was_not_learnt_is_flagged():
+    def frame(day, hour):
+        time = datetime(2020, 3, 1, hour) + timedelta(days=day)
+        return Frame(texture(seed=day), camera="pier", time=time)
+
+    data = Dataset([frame(day, 11) for day in range(60)], np.arange(60) / 7, per_camera=True)
+    table = train(data, "calendar", score=False).table([frame(9, 12), frame(9, 16), frame(200, 11)])
+    assert table.warning[0] == ""
+    assert table.warning[1].endswith("near this time of day")
+    assert "near this time of year" in table.warning[2]
+
+
+def test_one_camera_from_its_folder_to_a_report(run, cameras):
+    camera = pd.read_csv(cameras[0] / "cameras.csv").iloc[0]
+    frames = cameras[0] / camera.camera
+    place = [f"--location={camera.latitude},{camera.longitude}", "--timezone", camera.timezone]
+    sun = table_of(run("sun", frames, *place))
+    assert list(sun) == ["image", "time", "elevation", "event"]
+    assert set(sun.event) == {"sunrise", "sunset", ""}
+    weather = ["--weather", cameras[1] / camera.camera]
+    out = run("compare", frames, *place, *weather, "--methods", "calendar,pixels")
+    assert "Latest days" in out
+    assert len(pd.read_csv("results/predictions.csv")) == 2 * (sun.elevation > 0).sum()
+    assert "Over time at" in Path("results/report.html").read_text(encoding="utf-8")
 
 
 def test_adapting_takes_away_a_new_cameras_colour_cast(run, tmp_path):

@@ -152,3 +152,12 @@ def test_the_thermometer_learns_from_other_frames_of_the_day():
     frames = [scene(10).with_(time=day, same_day=others) for day in DAYS[:12]]
     model = Thermometer(Pixels(8)).fit(frames, [10.0] * 12)
     np.testing.assert_allclose(model.predict([scene(3), scene(17)]), [3, 17], atol=1.5)
+
+
+def test_the_calendar_learns_the_hour_only_from_frames_of_several_hours():
+    times = [datetime(2020, 1, 1) + timedelta(hours=7 * n) for n in range(1200)]
+    frames = [Frame("unread", time=time) for time in times]
+    y = np.array([10 + 4 * np.cos((time.hour - 15) * np.pi / 12) for time in times])
+    np.testing.assert_allclose(CalendarRegressor().fit(frames, y).predict(frames), y, atol=1e-6)
+    at_eleven = [frame for frame in frames if frame.time.hour == 11]
+    assert CalendarRegressor().fit(at_eleven, np.ones(len(at_eleven))).daily_coef_ is None

@@ -49,7 +49,7 @@ def add_data(parser: ArgumentParser) -> None:
     add("--weather", metavar="PATH", help="a file or folder of readings, to learn temperature")
     add("--weather-timezone", metavar="ZONE", help="the readings' clock, where they do not say")
     add("--weather-unit", choices=("C", "F"), help="the readings' unit, where they do not say")
-    add("--hour", default="11", help="the daily frame's hour, with --weather (default: 11)")
+    add("--hour", help="with --weather, take one frame a day at this hour (default: all daylight)")
 
 
 def add_place(add: Any, required: bool) -> None:

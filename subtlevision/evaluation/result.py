@@ -37,6 +37,8 @@ class Result:
         The images whose labels the best method doubts: image, truth, suggestion, score.
     learning_curve : LearningCurve or None
         The best method's score with fewer training images.
+    latest : Result or None
+        For cameras that were cross-validated, the same methods on their latest days.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class Result:
         self.has_failures = False
         self.suspects: pd.DataFrame | None = None
         self.learning_curve: LearningCurve | None = None
+        self.latest: Result | None = None
         self.notes = [SIMULATED] if simulated else []
         self.notes += [*notes, *data.notes, *split.notes, *self._unlearnt_classes()]
         self.notes += data.kind.notes(self.tested.target, lambda: data.attribute_names)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.partitions import first_rows, join, number_groups
+from .._utils.partitions import first_rows, join, members, number_groups
 from .._utils.validation import check_count
 from .._utils.wording import counted, listed
 from ..datasets import Dataset
@@ -18,6 +18,7 @@ from .splits import Split, folds_of, mask_fold
 
 FOLDS = 5
 ONE_FOLD_FROM = 2000  # images
+_WEEK = 7  # days
 # Look-alikes may grow the largest group or period by this share of the images. A longer chain,
 # as through the frames of a fixed camera, would leave nothing to split.
 _MOST_GROWTH = 0.2
@@ -107,6 +108,16 @@ def users_split(data: Dataset, look_alikes: LookAlikes, cv: Any) -> Split:
     folds = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in sides]
     split = Split(folds, _blocks(data, folds, look_alikes), "as given")
     return with_look_alikes(split, look_alikes)
+
+
+def latest_split(data: Dataset) -> Split:
+    """Each camera's latest fifth of the days, after training on its earlier ones."""
+    days = np.array([frame.time.toordinal() for frame in data.images])
+    is_train = np.zeros(len(data), bool)
+    for rows in members(number_groups(frame.camera for frame in data.images)):
+        own = np.unique(days[rows])
+        is_train[rows] = days[rows] < own[-max(1, len(own) // FOLDS)]
+    return Split([mask_fold(is_train)], days // _WEEK, "the latest fifth of the days")
 
 
 def with_look_alikes(split: Split, look_alikes: LookAlikes) -> Split:

@@ -1,13 +1,16 @@
-"""Whether a new image is like the training images: in its light, and in a model's own features."""
+"""Whether a new image is like the training images: in its light, its time and its features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.pipeline import Pipeline
 
 from ..base import ImageEncoder
+from ..images import Frame
 
 _TRAITS = (
     ("darker", "brighter"),
@@ -47,6 +50,27 @@ def _traits(thumbnails: np.ndarray) -> np.ndarray:
     red, green, blue = thumbnails.mean(axis=(1, 2)).T
     columns = [grey.mean(axis=(1, 2)), grey.std(axis=(1, 2)), red - blue, green - (red + blue) / 2]
     return np.column_stack(columns)
+
+
+def learnt_times(frames: Sequence[Frame]) -> np.ndarray:
+    """Whether a training frame lies in or beside each month (12) and hour (24)."""
+    seen = np.zeros((12, 24), bool)
+    for frame in frames:
+        if frame.time is not None:
+            seen[frame.time.month - 1, frame.time.hour] = True
+    return maximum_filter(seen, size=3, mode="wrap")
+
+
+def time_warnings(times: np.ndarray, frames: Sequence[Frame]) -> list[str]:
+    """For each frame, whether its hour or its month is outside `learnt_times`, or nothing."""
+    warnings = []
+    for frame in frames:
+        if frame.time is None or times[frame.time.month - 1, frame.time.hour]:
+            warnings.append("")
+        else:
+            period = "day" if times[frame.time.month - 1].any() else "year"
+            warnings.append(f"no training frame is near this time of {period}")
+    return warnings
 
 
 @dataclass(eq=False)

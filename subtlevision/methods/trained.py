@@ -14,7 +14,7 @@ from ..images import Frame, Levels, with_levels
 from ..previews import preview
 from ..tasks import task_of
 from ..temperature import LocalRegression
-from .familiarity import Neighbourhood, own_features, range_warnings
+from .familiarity import Neighbourhood, own_features, range_warnings, time_warnings
 from .parts import parts_of, parts_with, store_or_temporary, using_store
 
 UNSURE = "unsure"
@@ -42,6 +42,8 @@ class TrainedModel:
         For numbers: nine in ten held-out predictions were within this of the truth.
     neighbourhood : Neighbourhood or None
         Where the training images lie in the estimator's features.
+    times : ndarray of shape (12, 24) or None
+        For a model of each camera, the months and hours that it has learnt.
     levels : tuple or None
         The range at which files of more than 8 bits were read for `limits`.
     notes : list of str
@@ -56,6 +58,7 @@ class TrainedModel:
     held_out: dict[str, Any] | None = None
     margin: float | None = None
     neighbourhood: Neighbourhood | None = None
+    times: np.ndarray | None = None
     levels: Levels | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -173,6 +176,8 @@ class TrainedModel:
             features = own_features(self.estimator, frames)
             assert features is not None
             kinds.append([UNKNOWN if far else "" for far in self.neighbourhood.excludes(features)])
+        if self.times is not None:
+            kinds.append(time_warnings(self.times, frames))
         if self.limits is not None:
             previews = preview(with_levels(frames, self.levels)).check()
             kinds.append(range_warnings(self.limits, previews.thumbnails))

@@ -175,11 +175,15 @@ def _entry(result: Result, label: str) -> dict[str, Any]:
     run = result.runs[label]
     metrics = result.scores[label][OVERALL]
     score = metrics[result.metric.name]
-    apart = metrics.get(result.metric.name + WITHOUT_LOOK_ALIKES)
+    beside = {}
+    if apart := metrics.get(result.metric.name + WITHOUT_LOOK_ALIKES):
+        beside["Without look-alikes"] = apart.interval()
+    if result.latest is not None:
+        beside["Latest days"] = result.latest.score(label)
     return {
         "method": result.shown(label),
         "score": vars(score) | {"values": score.values.tolist()},
-        "without_look_alikes": apart.interval() if apart else None,
+        "beside": beside,
         "seconds": run.seconds,
         "ms_per_image": run.ms_per_image,
         "notes": list(dict.fromkeys(run.notes)),

@@ -31,10 +31,11 @@ def cells(ranking: Ranking) -> list[list[str]]:
         metric.title: [number(place.value, metric.name) for place in places],
         "95% interval": [_ends(place, metric.name) for place in places],
     }
-    apart = [place.entry["without_look_alikes"] for place in places]
-    if any(apart):
-        columns["Without look-alikes"] = [
-            with_interval(interval, metric.name) if interval else "n/a" for interval in apart
+    beside = [place.entry["beside"] for place in places]
+    for title in dict.fromkeys(title for scores in beside for title in scores):
+        columns[title] = [
+            with_interval(scores[title], metric.name) if title in scores else "n/a"
+            for scores in beside
         ]
     columns["ms/image"] = [f"{place.entry['ms_per_image']:.1f}" for place in places]
     columns["Verdict"] = [place.verdict for place in places]

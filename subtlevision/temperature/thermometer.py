@@ -17,7 +17,7 @@ from ..images import Frame, ImageError, load_image
 from ..ridge import solve_ridge
 from ..store import StoreLike, as_store, make_key
 from .alignment import FrameAligner
-from .calendar import yearly_waves
+from .calendar import daily_waves, spans_the_day, yearly_waves
 from .scenes import time_blocks
 from .wear import worn_copy
 
@@ -46,7 +46,8 @@ class Thermometer(RegressorMixin, ImageEstimator):
     Parameters
     ----------
     use_date : bool
-        Whether two yearly harmonics of `Frame.time` are inputs too.
+        Whether two yearly harmonics of `Frame.time` are inputs too, and a daily one if the
+        training frames are of several hours.
 
     Attributes
     ----------
@@ -56,11 +57,13 @@ class Thermometer(RegressorMixin, ImageEstimator):
         The factors on the encoder's features and on the pixels.
     coef_ : ndarray of shape (n_inputs,)
     intercept_ : float
+    uses_hour_ : bool
     """
 
     encoder: Any
     use_date: bool = False
     store: StoreLike = None
+    uses_hour_ = False
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the aligner, the encoder and the ridge.
@@ -71,6 +74,7 @@ class Thermometer(RegressorMixin, ImageEstimator):
         """
         frames = self._training_frames(X)
         y = check_targets(frames, y)
+        self.uses_hour_ = self.use_date and spans_the_day(frames)
         self.aligner_ = FrameAligner(store=self.store)
         frames = self.aligner_.fit_transform(frames)
         self.encoder_ = clone(self.encoder).fit(frames)
@@ -135,6 +139,8 @@ class Thermometer(RegressorMixin, ImageEstimator):
         if self.use_date:
             waves = yearly_waves(frames, harmonics=2)[:, 1:]
             columns.append((_DATE_GAIN * waves).astype(np.float32))
+        if self.uses_hour_:
+            columns.append((_DATE_GAIN * daily_waves(frames)).astype(np.float32))
         return np.hstack(columns)
 
 

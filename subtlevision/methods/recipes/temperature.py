@@ -63,7 +63,7 @@ def _into_svr(name: str, summary: str, steps: Recipe, **more: Any) -> Method:
 METHODS = (
     Method(
         "calendar",
-        "two yearly harmonics of the date, with no image",
+        "harmonics of the date and the hour, with no image",
         lambda request: temperature.CalendarRegressor(),
         tasks=_REGRESS,
         applies=having("time"),
@@ -72,7 +72,7 @@ METHODS = (
     ),
     Method(
         "thermometer-date",
-        "thermometer, with two yearly harmonics of the date",
+        "thermometer, with harmonics of the date and the hour",
         _thermometer(use_date=True),
         tasks=_REGRESS,
         cost=deep_cost(per_image=0.2, row_bytes=800_000),
