@@ -41,6 +41,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
         with monkeypatch.context() as plain:  # As without the deep extra: tests download nothing.
             plain.setitem(sys.modules, "subtlevision.deepnets", None)
             plain.delitem(vars(sys.modules["subtlevision"]), "deepnets", raising=False)
+            plain.setattr("subtlevision.methods.method.find_spec", lambda name: None)
             for line in code.splitlines():
                 command, *words = shlex.split(line.split(">")[0], comments=True)
                 assert command == "subtlevision" and main(words) == 0, line

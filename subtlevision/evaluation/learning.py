@@ -43,8 +43,8 @@ class LearningCurve:
         else:
             outlook = "that is no clear gain, so more labels of the same kind may not help"
         return (
-            f"Going from {self.sizes[-2]:,} to {self.sizes[-1]:,} training images improved "
-            f"{self.method} by {with_interval(gain, self.metric.name)}: {outlook}."
+            f"From {self.sizes[-2]:,} to {self.sizes[-1]:,} training images, {self.method} gains "
+            f"{with_interval(gain, self.metric.name)}: {outlook}."
         )
 
 

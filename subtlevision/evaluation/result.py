@@ -125,9 +125,9 @@ class Result:
         return value if self.metric.higher_is_better else -value
 
     def best_learner(self) -> str | None:
-        """The label of the best method that looks at the images."""
+        """The label of the best method that looks at the images. In a tie, the later one."""
         learners = [label for label in self.best_first() if not self.runs[label].candidate.is_blind]
-        return learners[0] if learners else None
+        return max(reversed(learners), key=self._merit, default=None)
 
     @property
     def results(self) -> pd.DataFrame:
