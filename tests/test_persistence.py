@@ -21,7 +21,7 @@ from subtlevision.datasets import (
     with_landmarks,
 )
 from subtlevision.deepnets import DeepFeatures
-from subtlevision.methods import METHODS
+from subtlevision.methods import METHODS, TrainedModel
 from subtlevision.persistence.files import _checksum
 
 from .helpers import DATA, python, small_method, tiny, two_classes
@@ -63,16 +63,29 @@ def test_every_named_method_predicts_the_same_in_a_new_process(cameras, tmp_path
     assert not (tmp_path / "store").exists()
 
 
-@pytest.mark.parametrize("name", ["fv", "sosnet-rand"])
-def test_version_1_files_open(name):
-    expected = json.loads((DATA / "version1.json").read_text())[name]
-    model, images = (
-        load(DATA / f"version1-{name}.model"),
-        np.load(DATA / "vlfeat.npz")["image"][None],
-    )
-    scores = model.rank(images) if hasattr(model, "rank") else model.decision_function(images)
+def stored(version, name):
+    """A file of a released format, an image, and the answer that its release gave."""
+    expected = json.loads((DATA / f"version{version}.json").read_text())[name]
+    images = np.load(DATA / "vlfeat.npz")["image"][None]
+    return load(DATA / f"version{version}-{name}.model"), images, expected
+
+
+@pytest.mark.parametrize("name", ["fv", "sosnet-rand", "centred"])
+def test_version_1_classifiers_answer_as_before(name):
+    model, images, expected = stored(1, name)
+    scores = model.rank(images) if name == "sosnet-rand" else model.decision_function(images)
     np.testing.assert_allclose(scores, expected, atol=1e-2)
     assert model.classes_.tolist() == ["columns", "rows"]
+    assert TrainedModel(model).table(images).prediction.tolist() == model.predict(images).tolist()
+
+
+def test_a_version_1_trained_model_answers_as_before_and_keeps_its_settings(tmp_path):
+    model, images, expected = stored(1, "trained")
+    save(model, tmp_path / "again")
+    for each in (model, load(tmp_path / "again")):
+        np.testing.assert_allclose(each.table(images, "camera001").prediction, expected, atol=1e-4)
+        assert each.held_out is None
+        assert not each.estimator.models_["camera001"][-1].unit_free
 
 
 @pytest.mark.filterwarnings(
