@@ -50,7 +50,7 @@ def train(
     data : Dataset
         Images that it marks as test images are scored, and not learnt from. Without any, the
         score is cross-validated, and then all images are learnt from.
-    method : str or estimator, optional
+    method : str, Method or estimator, optional
         By default the one that is recommended for the data.
     store, profile, weights, size, device, tune
         As for `compare`.
@@ -79,7 +79,7 @@ def train(
         estimator, note = tuned(estimator, candidate.grids(data.task), side)
         notes.append(note)
     model = _for_daily_use(side.fit(estimator), side)
-    model.method = method if isinstance(method, str) else type(method).__name__
+    model.method = candidate.method.name_for(data.task) if candidate.method else ""
     model.notes = notes
     if split is not None:
         _keep_score(model, Run(candidate, [ask(model.estimator, data, split.tested)]), data, split)

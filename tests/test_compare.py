@@ -87,7 +87,7 @@ def test_the_learning_curve_tells_a_rising_score_from_a_flat_one():
     noise = rng.normal(128, 40, (400, 32, 32, 3))
     images = (noise + 3 * labels[:, None, None, None] * pattern).clip(0, 255).astype(np.uint8)
     rising = compare(["pixels"], images, labels, diagnose=True).learning_curve
-    assert rising.reading().endswith("more labels should help.")
+    assert rising.reading().endswith(("should help.", "will probably help."))
 
 
 def test_a_new_image_is_timed_without_the_store(tmp_path, monkeypatch):

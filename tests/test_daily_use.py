@@ -19,6 +19,16 @@ from subtlevision.methods import TrainedModel
 
 from .helpers import small_method, striped, texture, two_classes, write_images
 
+OWN_STEPS = """
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+from subtlevision.controls import Pixels
+
+usual = lambda: make_pipeline(Pixels(2), LogisticRegression())
+tree = lambda: make_pipeline(Pixels(2), DecisionTreeClassifier())
+"""
+
 
 def table_of(text):
     return pd.read_csv(io.StringIO(text), keep_default_na=False)
@@ -42,6 +52,20 @@ def test_train_predict_and_encode(run, class_folders, tmp_path, monkeypatch):
     np.testing.assert_allclose(table[["score_columns", "score_rows"]], expected, rtol=1e-5)
     run("encode", "new", "--model", "model", "--out", "rows.npy")
     np.testing.assert_array_equal(np.load("rows.npy"), load("model").estimator[0].transform(new))
+
+
+def test_whatever_compare_ranks_train_fits(run, class_folders):
+    Path("own_steps.py").write_text(OWN_STEPS)
+    for name in ("pixels+pixels", "own_steps:usual"):
+        assert "100.0" in run(
+            "compare", class_folders, "--methods", f"chance,{name}", "--scores-only"
+        )
+        run("train", class_folders, "--method", name, "--out", "model", "--no-folds")
+        table = table_of(run("predict", "model", class_folders / "rows"))
+        assert set(table.prediction) == {"rows"}
+    refusal = run("train", class_folders, "--method", "own_steps:tree", "--out", "model", status=1)
+    assert "Cannot save a DecisionTreeClassifier" in refusal
+    assert "Training" not in refusal
 
 
 def test_test_images_are_scored_and_never_learnt_from():

@@ -36,10 +36,11 @@ def chosen_methods(
         names += list(every or usual) if name.lower() == "all" else [usual_spelling(name, variants)]
     if all(":" in name for name in names):
         names = [*usual, *names]
-    return {name: variants.get(name) or _find(name, task) for name in names}
+    return {name: variants.get(name) or method_or_estimator(name, task) for name in names}
 
 
-def _find(name: str, task: str) -> Any:
+def method_or_estimator(name: str, task: str) -> Any:
+    """A name's `Method`, or the estimator that "module:factory" makes."""
     if ":" not in name:
         return find_method(name, task)
     module, _, factory = name.partition(":")
@@ -47,7 +48,7 @@ def _find(name: str, task: str) -> Any:
     try:
         make = getattr(import_module(module.removesuffix(".py")), factory)
     except (ImportError, AttributeError, SyntaxError) as error:
-        raise ValueError(f"--methods {name}: {error}") from None
+        raise ValueError(f"The method {name}: {error}") from None
     return make()
 
 

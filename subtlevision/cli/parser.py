@@ -44,7 +44,7 @@ def _compare(parser: ArgumentParser) -> None:
 
 def _train(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--method", metavar="NAME", help="such as fv (default: the one recommended for the data)")
+    add("--method", metavar="NAME", help="any that compare takes (default: the recommended one)")
     add("--out", required=True, metavar="MODEL", help="the file to write")
     add("--train-until", type=date.fromisoformat, metavar="DATE", help="test on frames from then")
     add("--tune", action="store_true", help="choose C or the learning rate first")

@@ -12,12 +12,13 @@ from .._utils.partitions import first_rows, number_groups
 from .._utils.wording import number, with_interval
 from ..datasets import Dataset
 from ..evaluation.splitting import FOLDS
-from ..methods import TrainedModel, find_method
+from ..methods import Method, TrainedModel
 from ..methods.costs import estimate_cost
 from ..methods.parts import facts_of
 from ..methods.registry import recommended_method
-from ..persistence import is_model_file, save
+from ..persistence import check_classes, is_model_file, save
 from ..training import train
+from .comparing import method_or_estimator
 from .console import say
 from .options import setup_of
 from .reading import read_data
@@ -34,14 +35,18 @@ def main(arguments: Namespace) -> None:
     if not len(rows):
         raise ValueError("No image is left to train on.")
     name = arguments.method or recommended_method(data)
-    method = find_method(name, data.task)
+    method = method_or_estimator(name, data.task)
+    if not isinstance(method, Method):
+        check_classes(method)
     say(f"Training {name} on {len(rows):,} of {len(data):,} images.")
     has_folds = not arguments.no_folds and (len(rows) == len(data) or data.kind.has_intervals)
     fits = [rows] * (1 + FOLDS if has_folds else 1)
-    say(estimate_cost([method], data, previews.shapes, fits, arguments.profile))
+    if isinstance(method, Method):
+        say(estimate_cost([method], data, previews.shapes, fits, arguments.profile))
     model = train(
-        data, name, tune=arguments.tune, score=not arguments.no_folds, **setup_of(arguments)
+        data, method, tune=arguments.tune, score=not arguments.no_folds, **setup_of(arguments)
     )
+    model.method = name
     if is_first_process():
         save(model, arguments.out)
         print("\n".join(_summary(model, data)))

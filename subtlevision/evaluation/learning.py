@@ -12,13 +12,14 @@ from .._utils.wording import with_interval
 from ..base import ImageEncoder
 from ..datasets import Dataset
 from ..folds import held_out_folds
-from ..intervals import Score
+from ..intervals import Interval, Score
 from ..pipeline import ImagePipeline
 from ..tasks import OVERALL, Answers, Metric
 from .scoring import Scorer
 from .sides import TrainingSide, ask
 from .splits import Split
 
+_NOTABLE = 0.01  # of the score
 _PARTS = 4
 _PARTS_TAKEN = (1, 2)
 _ENOUGH_TESTED = 300  # Further folds would cost more than they add.
@@ -35,17 +36,23 @@ class LearningCurve:
 
     def reading(self) -> str:
         """A sentence on what the last doubling gained."""
-        half, whole = self.scores[-2:]
-        gain = whole.minus(half) if self.metric.higher_is_better else half.minus(whole)
-        _, low, _ = gain
-        if low > 0:
+        quarter, half, whole = self.scores
+        gain = self._gain(half, whole)
+        last_gain, least_last_gain, _ = gain
+        _, least_gain_in_all, _ = self._gain(quarter, whole)
+        if least_last_gain > 0:
             outlook = "more labels should help"
+        elif least_gain_in_all > 0 and last_gain > _NOTABLE * whole.value:
+            outlook = "the curve still rises, so more labels will probably help"
         else:
             outlook = "that is no clear gain, so more labels of the same kind may not help"
         return (
             f"From {self.sizes[-2]:,} to {self.sizes[-1]:,} training images, {self.method} gains "
             f"{with_interval(gain, self.metric.name)}: {outlook}."
         )
+
+    def _gain(self, fewer: Score, more: Score) -> Interval:
+        return more.minus(fewer) if self.metric.higher_is_better else fewer.minus(more)
 
 
 def learning_curve(

@@ -4,6 +4,7 @@ import os
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -44,12 +45,12 @@ class Split:
         if any(len(np.intersect1d(*fold)) for fold in self.folds):
             raise ValueError("The split has an image on both sides of a fold.")
 
-    @property
+    @cached_property
     def tested(self) -> np.ndarray:
         """The test rows of all folds, one after another."""
         return np.concatenate([test for _, test in self.folds])
 
-    @property
+    @cached_property
     def is_cross_validated(self) -> bool:
         """Whether one fold learns from what another is tested on."""
         return any(np.isin(train, self.tested).any() for train, _ in self.folds)

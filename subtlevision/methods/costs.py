@@ -13,6 +13,7 @@ from ..datasets import Dataset
 from .method import Method
 
 _PAPER_SLOWDOWN = 60  # Every epoch then runs the whole network, forwards and back.
+_FULL_FIT = 200  # images; a fit on fewer is quicker than `Cost.per_fit`
 _SIFT_HEIGHT = 480
 _DECODED_PER_SECOND = 1e8  # pixels
 _IDLE_BYTES = 0.7e9
@@ -63,7 +64,7 @@ def estimate_cost(
         encodings = len(fits) if cost.per_megapixel else 1
         passes = _PAPER_SLOWDOWN * len(fits) if cost.is_deep and profile == "paper" else 1
         seconds += cost.per_image * len(data) * passes
-        seconds += cost.per_fit * len(fits)
+        seconds += cost.per_fit * len(fits) * min(1, largest / _FULL_FIT)
         seconds += (cost.per_megapixel * megapixels + decoding) * encodings
         disk += cost.row_bytes * len(data) * encodings
         memory = max(memory, _memory(method, data, largest))

@@ -147,6 +147,10 @@ class Method:
         """Whether the packages that it needs are there."""
         return not self.cost.is_deep or find_spec("torch") is not None
 
+    def name_for(self, task: str) -> str:
+        """What to call it in a run: an alias such as best-classifier suits its first task."""
+        return self.alias if self.alias and task == self.tasks[0] else self.name
+
     def with_parameters(self, **params: Any) -> Self:
         """The same method with other parameters, named as for `make_method`."""
 

@@ -79,7 +79,7 @@ def _encoder_method(name: str) -> Method:
 def all_methods(data: Dataset) -> list[str]:
     """The names of every method that applies, the controls first and then the cheap ones."""
     applicable = sorted(_applicable(data), key=lambda method: _turn(method, len(data)))
-    return [method.alias or method.name for method in applicable]
+    return [method.name_for(data.task) for method in applicable]
 
 
 def default_methods(data: Dataset) -> list[str]:
@@ -87,14 +87,14 @@ def default_methods(data: Dataset) -> list[str]:
     controls = _with_role(data, Role.CONTROL)
     classical = _with_role(data, Role.CLASSICAL)[:1]
     recommended = _with_role(data, Role.RECOMMENDED)[:1]
-    return [method.alias or method.name for method in controls + classical + recommended]
+    return [method.name_for(data.task) for method in controls + classical + recommended]
 
 
 def recommended_method(data: Dataset) -> str:
     """The name of the recommended method; without torch, that of the best classical one."""
     candidates = _with_role(data, Role.RECOMMENDED) + _with_role(data, Role.CLASSICAL)
     best = next(method for method in candidates if method.is_installed)
-    return best.alias or best.name
+    return best.name_for(data.task)
 
 
 def _applicable(data: Dataset) -> list[Method]:

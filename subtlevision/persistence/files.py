@@ -84,6 +84,11 @@ def load(path: str | os.PathLike) -> Any:
         raise ValueError(f"{path} holds what this release cannot load: {error}.") from None
 
 
+def check_classes(estimator: Any) -> None:
+    """Refuse an estimator that `save` would refuse, before the time to fit it is spent."""
+    describe(estimator, {}, describe_object)
+
+
 def is_model_file(path: str | os.PathLike) -> bool:
     """Whether `save` wrote a file."""
     return _version(path) is not None

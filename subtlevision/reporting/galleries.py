@@ -116,7 +116,8 @@ class Galleries:
         frames = with_levels([self.result.data.images[row] for row in rows], self.levels)
         with suppress(ImageError):
             if heat is None:
-                return [Card([_jpeg(load_image(frame), _SMALL) for frame in frames], caption)]
+                images = [load_image(frame, min_height=_SMALL) for frame in frames]
+                return [Card([_jpeg(pixels, _SMALL) for pixels in images], caption)]
             return [Card(_with_map(frames[0], heat), caption)]
         return []
 
