@@ -8,16 +8,25 @@ from ..datasets import Dataset
 from ..methods.explanation import evidence, has_map
 from ..tasks import Answers
 from .sides import images_to_test
+from .splits import Split
 
 _MISTAKES = 12
 _MOST_CLASSES = 16
 
 
-def worst_mistakes(data: Dataset, rows: np.ndarray, answers: Answers) -> np.ndarray:
+def worst_mistakes(data: Dataset, split: Split, rows: np.ndarray, answers: Answers) -> np.ndarray:
     """Places among `rows`, the largest error first."""
     errors = data.kind.errors(data.target[rows], answers)
-    order = np.argsort(-errors, kind="stable")
-    return order[: min(_MISTAKES, np.count_nonzero(errors))]
+    order = np.argsort(-errors, kind="stable")[: np.count_nonzero(errors)]
+    return order[without_repeats(split, rows[order])][:_MISTAKES]
+
+
+def without_repeats(split: Split, rows: np.ndarray) -> np.ndarray:
+    """The places among `rows` of the first of each look-alike set, to show no object twice."""
+    if split.look_alikes is None:
+        return np.arange(len(rows))
+    _, firsts = np.unique(split.look_alikes.sets[rows], return_index=True)
+    return np.sort(firsts)
 
 
 def surest_of_each_class(data: Dataset, rows: np.ndarray, answers: Answers) -> np.ndarray:
@@ -34,11 +43,11 @@ def surest_of_each_class(data: Dataset, rows: np.ndarray, answers: Answers) -> n
 
 
 def maps_for_examples(
-    model: Any, data: Dataset, rows: np.ndarray, answers: Answers
+    model: Any, data: Dataset, split: Split, rows: np.ndarray, answers: Answers
 ) -> dict[int, np.ndarray]:
     """The evidence in one fold's examples, among which all folds' examples will be."""
     places = np.union1d(
-        worst_mistakes(data, rows, answers), surest_of_each_class(data, rows, answers)
+        worst_mistakes(data, split, rows, answers), surest_of_each_class(data, rows, answers)
     )
     if not len(places) or not has_map(model):
         return {}

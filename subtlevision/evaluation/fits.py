@@ -92,7 +92,7 @@ def run_method(
                 run.weights += facts_of(model, "weights")
                 run.sizes += facts_of(model, "size")
                 if protocol.diagnose and seed == 0:
-                    run.maps |= maps_for_examples(model, data, test, by_fold[suffix][-1])
+                    run.maps |= maps_for_examples(model, data, split, test, by_fold[suffix][-1])
         for suffix, run in runs.items():
             run.answers.append(Answers.join(by_fold[suffix]))
     seconds = time.perf_counter() - start

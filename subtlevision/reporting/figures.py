@@ -51,7 +51,9 @@ def small_plot(plot: Plot) -> bytes:
             middle = float(np.mean(axes.get_xlim()))
             axes.axline((middle, middle), slope=1, color="0.7", linewidth=1, zorder=0)
         if any(plot.series):
-            axes.legend(lines, list(plot.series), fontsize=7, frameon=False, loc="lower left")
+            names = list(plot.series)
+            place = "outside lower center"
+            figure.legend(lines, names, loc=place, ncols=3, fontsize=7, frameon=False)
 
     return _png(_SMALL, draw)
 

@@ -13,7 +13,7 @@ from .._utils.partitions import members
 from .._utils.wording import counted
 from ..drawing import overlay
 from ..evaluation import Result
-from ..evaluation.examples import surest_of_each_class, worst_mistakes
+from ..evaluation.examples import surest_of_each_class, without_repeats, worst_mistakes
 from ..images import Frame, ImageError, learn_levels, load_image, with_levels
 
 _SMALL = 180  # pixels
@@ -79,7 +79,7 @@ class Galleries:
         else:
             remark = "There are no maps of this method's evidence."
         surest = cards(surest_of_each_class(result.data, rows, answers))
-        mistakes = cards(worst_mistakes(result.data, rows, answers))
+        mistakes = cards(worst_mistakes(result.data, result.split, rows, answers))
         name = result.shown(label)
         return [
             Gallery("surest", f"What {name} is surest of, in each class", remark, surest),
@@ -88,6 +88,8 @@ class Galleries:
 
     def _suspects(self) -> Gallery:
         suspects = self.result.suspects
+        if suspects is not None:
+            suspects = suspects.iloc[without_repeats(self.result.split, suspects.index.to_numpy())]
         cards = []
         for suspect in [] if suspects is None else suspects.head(_SUSPECTS).itertuples():
             caption = f"labelled: {suspect.truth}\nlooks like: {suspect.suggestion}"
