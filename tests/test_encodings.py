@@ -8,7 +8,7 @@ from sklearn.metrics import pairwise_distances_argmin
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 
-from subtlevision import LinearSVM
+from subtlevision import LinearSVM, load_image
 from subtlevision.encodings import (
     VLAD,
     BagOfWords,
@@ -22,7 +22,7 @@ from subtlevision.encodings._kernels.products import as_rows
 from subtlevision.encodings._kernels.words import Words
 from subtlevision.encodings.codebooks import fit_kmeans, fit_mixture
 
-from .helpers import cosines, striped, texture
+from .helpers import cosines, striped, texture, write_images
 
 IMAGES = [texture(70, 90, seed) for seed in range(4)]
 SMALL = {"n_words": 6, "n_components": 10}
@@ -138,6 +138,15 @@ def test_twenty_small_images_are_enough(kind, size):
     images[0] = images[0][:9, :9]
     model = make_pipeline(kind(), LinearSVM()).fit(images[:20], labels[:20])
     assert model.score(images[20:], labels[20:]) >= 0.95
+
+
+def test_a_large_jpeg_is_decoded_small_and_gives_nearly_the_same_row(tmp_path):
+    (path,) = write_images(tmp_path, [texture(400, 480)], ["large.jpg"])
+    encoder = FisherVector(**SMALL).set_params(extractor__max_height=64).fit([path, *IMAGES])
+    drafted, exact = encoder.transform([path, load_image(path)])
+    assert cosines(drafted, exact) > 0.95 and not np.array_equal(drafted, exact)
+    encoder.set_params(extractor__draft=False).fit(IMAGES)
+    np.testing.assert_array_equal(*encoder.transform([path, load_image(path)]))
 
 
 def test_enough_descriptors_get_the_usual_codebook():

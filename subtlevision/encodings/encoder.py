@@ -29,7 +29,7 @@ _KEYED_APART = ("extractor", "random_state")
 
 
 def _default_extractor() -> DenseSIFT:
-    return DenseSIFT(min_size=_SMALLEST_SIZE)
+    return DenseSIFT(min_size=_SMALLEST_SIZE, draft=True)
 
 
 @parameters
@@ -43,8 +43,8 @@ class Encoder(Traceable, ImageEncoder):
         descriptors for it.
     extractor : object, "precomputed" or None
         Anything whose `extract(rgb)` gives `(xy, descriptors)`. To be stored it needs a
-        `cache_key()`. None is `DenseSIFT(min_size=64)`, and with "precomputed" X lists arrays of
-        descriptors.
+        `cache_key()`. None is `DenseSIFT(min_size=64, draft=True)`, and with "precomputed" X lists
+        arrays of descriptors.
     n_components : int or None
         The dimensions that PCA keeps. None skips it.
     whiten : bool

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from .._utils.validation import check_choice, check_count, check_positive
 from ..base import parameters
-from ..images import read_pixels
+from ..images import Frame, read_pixels
 from ..store import make_key, settings_of
 from ._kernels.gradients import SIZE, describe, finish, make_axis, make_window
 from ._kernels.planes import COLOUR_SPACES, Plane, resize, split_channels
@@ -18,6 +18,7 @@ from ._kernels.simd import aligned
 
 SEVEN_SCALES = tuple(2 ** (-level / 2) for level in range(7))
 MAX_SCALE = 8
+_DRAFT_HEADROOM = 1.5  # Our own filter then still decides how sharp the image is.
 _TILE = 20_000  # descriptors
 _FEWEST_BAND_ROWS = 32  # Bands overlap by a frame's height, so they must not be thin.
 
@@ -51,6 +52,9 @@ class DenseSIFT(BaseEstimator):
         A taller image is first shrunk to this. None keeps every size.
     min_size : int or None
         An image whose longer side is under this is first enlarged to it.
+    draft : bool
+        Whether an encoder decodes a large JPEG at a half, a quarter or an eighth of its size, down
+        to 1.5 times `max_height`. It is several times as fast, and changes pixels slightly.
     backend : {"native", "vlfeat"}
         "vlfeat" runs each level through cyvlfeat.
     window : {"flat", "gaussian"}
@@ -75,6 +79,7 @@ class DenseSIFT(BaseEstimator):
     max_height: int | None = 480
     _: KW_ONLY
     min_size: int | None = None
+    draft: bool = False
     backend: str = "native"
     window: str = "flat"
     root: bool = False
@@ -113,6 +118,11 @@ class DenseSIFT(BaseEstimator):
         str or None
         """
         return make_key(settings_of(self)) if type(self) is DenseSIFT else None
+
+    def _read(self, frame: Frame) -> np.ndarray:
+        if self.draft and self.max_height is not None:
+            return read_pixels(frame, min_height=math.ceil(_DRAFT_HEADROOM * self.max_height))
+        return read_pixels(frame)
 
     def _tiles(
         self, pixels: np.ndarray

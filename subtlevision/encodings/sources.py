@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._utils.parallel import map_each
-from ..images import Frame, image_key, load_image, pixel_key, read_pixels
+from ..images import Frame, image_key, load_image, pixel_key
 from ..store import make_key
 from .sift import DenseSIFT
 
@@ -88,7 +88,7 @@ def read_tiles(extractor: Any, frame: Frame) -> Iterator[Tile]:
         descriptors = as_matrix(frame.source, "Precomputed descriptors")
         yield Tile(descriptors, np.zeros((len(descriptors), 2), np.float32), reach=(1, 1))
     elif isinstance(extractor, DenseSIFT) and type(extractor).extract is DenseSIFT.extract:
-        pixels = read_pixels(frame)
+        pixels = extractor._read(frame)
         for xy, descriptors, reach in extractor._tiles(pixels):
             yield Tile(descriptors, _shares(xy, pixels), reach)
     else:
