@@ -53,9 +53,8 @@ def codebooks(arguments):
 
     def likelihood(model):
         mixture = Mixture(*model)
-        return mixture.add(as_rows(held_out), np.zeros(len(held_out), int), mixture.zeros(1)) / len(
-            held_out
-        )
+        regions = np.zeros(len(held_out), int)
+        return mixture.add(as_rows(held_out), regions, mixture.zeros(1)) / len(held_out)
 
     fits = {
         "ours": lambda: attrgetter("means_", "variances_", "weights_")(
@@ -90,23 +89,23 @@ def heads(arguments):
         "libsvm-official": partial(svm_train, y, X, "-s 4 -t 0 -c 100 -n 0.5 -q"),
         "scikit-learn": partial(NuSVR(kernel="linear", C=100).fit, X, y),
     }
-    yield Case(
-        "`LinearNuSVR`, 200 x 100,352", partial(LinearNuSVR().fit, X, y), others, lambda: X @ X.T
-    )
-    for n, d, classes in ((600, 40_960, 15), (20_000, 128, 2)):
-        labels = rng.integers(classes, size=n)
-        rows = (rng.normal(size=(n, d)) + 0.1 * rng.normal(size=(classes, d))[labels]).astype(
-            "f4"
-        ) / d**0.5
-        others = {"LinearSVC": partial(LinearSVC(C=10, loss="hinge").fit, rows, labels)}
-        if n < d:
-            others["SVC on a Gram matrix"] = lambda X=rows, y=labels: SVC(
-                C=10, kernel="precomputed"
-            ).fit(X @ X.T, y)
-        floor = partial(np.matmul, rows, rows.T) if n < d else None
-        yield Case(
-            f"`LinearSVM`, {n:,} x {d:,}, {classes} classes",
-            partial(LinearSVM().fit, rows, labels),
-            others,
-            floor,
-        )
+    ours = partial(LinearNuSVR(unit_free=False).fit, X, y)
+    yield Case("`LinearNuSVR`, 200 x 100,352", ours, others, floor=lambda: X @ X.T)
+    yield svm_case(n=600, d=40_960, classes=15)
+    yield svm_case(n=20_000, d=128, classes=2)
+
+
+def svm_case(n, d, classes):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(classes, size=n)
+    centres = 0.1 * rng.normal(size=(classes, d))
+    rows = (rng.normal(size=(n, d)) + centres[labels]).astype(np.float32) / d**0.5
+    others = {"LinearSVC": partial(LinearSVC(C=10, loss="hinge").fit, rows, labels)}
+    floor = None
+    if n < d:
+        on_gram = SVC(C=10, kernel="precomputed")
+        others["SVC on a Gram matrix"] = lambda: on_gram.fit(rows @ rows.T, labels)
+        floor = partial(np.matmul, rows, rows.T)
+    others["ours with calibration"] = partial(LinearSVM().fit, rows, labels)
+    ours = partial(LinearSVM(class_weight=None, calibrate=False).fit, rows, labels)
+    return Case(f"`LinearSVM`, {n:,} x {d:,}, {classes} classes", ours, others, floor)

@@ -55,11 +55,9 @@ class Case:
     is_command: bool = False  # Ours runs in a process of its own.
 
     def row(self) -> str:
-        contenders = {
-            "ours": self.ours,
-            **self.peers,
-            **({"floor": self.floor} if self.floor else {}),
-        }
+        contenders = {"ours": self.ours, **self.peers}
+        if self.floor:
+            contenders["floor"] = self.floor
         first, peak = peak_memory(self.ours, self.is_command)
         best = {name: first if name == "ours" else _timed(it) for name, it in contenders.items()}
         for _ in range(3):
@@ -71,7 +69,8 @@ class Case:
             f"{name} {_shown(best[name])} (**{best[name] / best['ours']:.2f}x**)"
             for name in self.peers
         ]
-        peers += [self.note()] if self.note else []
+        if self.note:
+            peers.append(self.note())
         floor = _shown(best["floor"]) if self.floor else ""
         return (
             f"| {self.name} | {_shown(best['ours'])} | {peak:.0f} | {'; '.join(peers)} | {floor} |"

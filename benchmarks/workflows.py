@@ -55,7 +55,8 @@ def store(arguments):
         return (encoder.set_params(store=new_folder()) if cold else encoder).transform(paths)
 
     def theirs(cold):
-        remembered.extend([joblib.Memory(new_folder(), verbose=0).cache(peer_rows)] * cold)
+        if cold:
+            remembered.append(joblib.Memory(new_folder(), verbose=0).cache(peer_rows))
         return np.concatenate([remembered[-1]([path]) for path in paths])
 
     for cold, name in ((True, "cold"), (False, "warm")):

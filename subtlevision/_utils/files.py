@@ -55,7 +55,6 @@ def as_csv(table: pd.DataFrame, header: bool = True) -> str:
     table = table.rename(columns=as_cell)
     for name in table.select_dtypes(exclude="number"):
         codes, values = pd.factorize(table[name], use_na_sentinel=False)
-        table[name] = pd.Series([as_cell(value) for value in values], dtype=object).to_numpy()[
-            codes
-        ]
+        cells = pd.Series([as_cell(value) for value in values], dtype=object).to_numpy()
+        table[name] = cells[codes]
     return table.to_csv(index=False, header=header, lineterminator="\n", float_format="%.8g")
