@@ -77,8 +77,14 @@ def store_or_temporary(store: StoreLike) -> Iterator[StoreLike]:
 
 def facts_of(model: Any, name: str) -> list[str]:
     """What the parts of a fitted model state as their "weights" or their "size"."""
-    stated = [part.facts() for part in parts_of(model) if isinstance(part, ImageEstimator)]
+    parts = [part for part in parts_of(model) if isinstance(part, ImageEstimator)]
+    stated = [part.facts() for part in parts if _is_fitted(part)]
     return list(dict.fromkeys(facts[name] for facts in stated if name in facts))
+
+
+def _is_fitted(part: BaseEstimator) -> bool:
+    """A part that `fit` cloned is also there as it was given."""
+    return any(name.endswith("_") for name in vars(part))
 
 
 def describe(estimator: Any) -> str:
