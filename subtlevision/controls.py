@@ -22,8 +22,6 @@ from .base import AttributeMixin, ImageEncoder, ImageEstimator, parameters
 from .images import Frame, appearance_key, load_resized
 from .store import StoreLike, as_store, make_key
 
-_DRAWN_SHARE = 1e-3  # of a random guess's probability: enough to mark the class that was drawn
-
 
 @parameters
 class Pixels(ImageEncoder):
@@ -110,6 +108,8 @@ class ChanceClassifier(ClassifierMixin, ImageEstimator):
     shares : mapping of class to float, or None
         If given, nothing is drawn and no image is read: these are the probabilities, and the
         commonest class is the prediction.
+    drawn_share : float
+        How much of the probability is drawn. The rest is spread evenly.
 
     Attributes
     ----------
@@ -124,6 +124,7 @@ class ChanceClassifier(ClassifierMixin, ImageEstimator):
 
     random_state: Any = 0
     shares: Mapping[Any, float] | None = None
+    drawn_share: float = 1e-3
 
     def fit(self, X: Any, y: Any) -> Self:
         """Note the classes.
@@ -154,7 +155,7 @@ class ChanceClassifier(ClassifierMixin, ImageEstimator):
         keys = map_each(appearance_key, self._frames(X), "Reading")
         generators = (np.random.default_rng([self.seed_, int(key, 16)]) for key in keys)
         draws = np.array([rng.dirichlet(np.ones(len(self.classes_))) for rng in generators])
-        return _DRAWN_SHARE * draws + (1 - _DRAWN_SHARE) / len(self.classes_)
+        return self.drawn_share * draws + (1 - self.drawn_share) / len(self.classes_)
 
     def predict(self, X: Any) -> np.ndarray:
         """Guess a class for each image.

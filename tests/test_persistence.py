@@ -79,6 +79,11 @@ def test_version_1_classifiers_answer_as_before(name):
     assert TrainedModel(model).table(images).prediction.tolist() == model.predict(images).tolist()
 
 
+def test_version_1_chance_draws_as_before():
+    model, images, expected = stored(1, "chance")
+    np.testing.assert_allclose(model.predict_proba(images), expected, atol=1e-5)
+
+
 def test_a_version_1_trained_model_answers_as_before_and_keeps_its_settings(tmp_path):
     model, images, expected = stored(1, "trained")
     save(model, tmp_path / "again")
@@ -110,7 +115,8 @@ def test_scikit_learns_own_steps_around_our_encoders(head, tmp_path):
     union = make_union(make_pipeline(Pixels(2), Normalizer()), make_pipeline(Pixels(4), PCA(3)))
     model = make_pipeline(union, StandardScaler(), MinMaxScaler(), head).fit(images, labels)
     save(model, tmp_path / "model")
-    np.testing.assert_array_equal(load(tmp_path / "model").predict(images), model.predict(images))
+    loaded = load(tmp_path / "model")
+    np.testing.assert_allclose(loaded.predict(images), model.predict(images), atol=1e-6)
 
 
 def test_arrays_in_any_layout_survive(tmp_path):

@@ -22,6 +22,7 @@ _ADDED_IN: dict[int, dict[str, dict[str, Any]]] = {
         "FineTunedClassifier": {"calibrate": False},
         "SiameseNet": {"calibrate": False},
         "SoSNetClassifier": {"calibrate": False},
+        "ChanceClassifier": {"drawn_share": 1.0},
         "LinearNuSVR": {"unit_free": False},
         "TrainedModel": {"notes": ()},
     },
