@@ -69,9 +69,9 @@ class CameraCentred(ClassifierMixin, Adaptable, ImageEstimator):
     --------
     >>> from subtlevision.controls import Pixels
     >>> def shots(camera, *greys):
-    ...     return [Frame(np.full((2, 2), grey), camera=camera) for grey in greys]
-    >>> model = CameraCentred(Pixels(1)).fit(shots("a", 0.1, 0.2), ["dark", "light"])
-    >>> new = shots("b", 0.8, 0.9)
+    ...     return [Frame(np.full((2, 2), grey, np.uint8), camera=camera) for grey in greys]
+    >>> model = CameraCentred(Pixels(1)).fit(shots("a", 20, 40), ["dark", "light"])
+    >>> new = shots("b", 200, 220)
     >>> model.adapt(new).predict(new).tolist()
     ['dark', 'light']
     """
@@ -166,6 +166,11 @@ class CameraCentred(ClassifierMixin, Adaptable, ImageEstimator):
     @available_if(_is_calibrated)
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give probabilities, calibrated for a camera that `fit` or `adapt` has seen.
+
+        Parameters
+        ----------
+        X : sequence of n_samples images
+            Frames, each with its `camera`.
 
         Returns
         -------

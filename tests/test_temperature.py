@@ -96,7 +96,7 @@ def test_no_fit_sees_a_test_frame_and_no_prediction_a_test_reading(cameras):
             return super().predict(X)
 
     hourly = [it.with_(previous=tuple(data.images[:n])) for n, it in enumerate(data.images)]
-    assert list(compare({"spy": Spy()}, hourly, data.target, data.groups).runs) == ["spy"]
+    assert list(compare({"spy": Spy()}, data.replace(images=hourly)).runs) == ["spy"]
     assert len(seen) == 5
 
 
