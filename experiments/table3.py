@@ -14,7 +14,7 @@ from subtlevision._utils.wording import with_interval
 from subtlevision.cli import console, options
 from subtlevision.cli.comparing import chosen_methods, finish, run_comparison
 from subtlevision.datasets import load_sunrise_sunset
-from subtlevision.evaluation.splits import Split, mask_fold
+from subtlevision.evaluation.splits import Split, folds_of, mask_fold
 from subtlevision.methods import find_method
 from subtlevision.tasks import OVERALL
 
@@ -38,11 +38,11 @@ FOLDS = 5
 
 def easy_split(data: Dataset, days: np.ndarray) -> Split:
     rng = np.random.default_rng(0)
-    tested = []
+    fold_of_day = np.zeros(days.max() + 1, int)
     for camera in np.unique(data.groups):
         own = rng.permutation(np.unique(days[data.groups == camera]))
-        tested += list(own[: -(-len(own) // FOLDS)])
-    return Split([mask_fold(~np.isin(days, tested))], days, "a random fifth of each camera's days")
+        fold_of_day[own] = np.arange(len(own)) % FOLDS
+    return Split(folds_of(fold_of_day[days]), days, f"{FOLDS} folds of each camera's days")
 
 
 def hard_split(data: Dataset, days: np.ndarray) -> Split:

@@ -52,10 +52,10 @@ def test_table_3_keeps_cameras_or_days_on_one_side(experiment, cameras):
     _, predictions, split = experiment(
         "table3.py", "--data", cameras[0], "--methods", "pixels", "--task", "easy"
     )
-    assert (
-        predictions.group.nunique() == 3
-        and split.groupby(split.image.str[:-11]).side.nunique().max() == 1
-    )
+    assert predictions.group.nunique() == 3
+    assert len(predictions) == split.image.nunique()
+    day = split.image.str[:-11]
+    assert split.groupby([split.fold, day]).side.nunique().max() == 1
 
 
 def test_table_4_trains_on_the_first_year(experiment, cameras, tmp_path):
