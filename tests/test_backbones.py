@@ -14,11 +14,13 @@ from subtlevision.deepnets import (
     WeightsUnavailableError,
     is_backbone,
 )
-from subtlevision.deepnets.backbones import load_backbone
+from subtlevision.deepnets.backbones import FrozenPass, compiled, load_backbone
+from subtlevision.deepnets.backbones.architectures import TIMM_NAMES
+from subtlevision.deepnets.backbones.loading import _load_named
 from subtlevision.deepnets.device import Runtime, choose_runtime
 from subtlevision.encodings import VLAD
 
-from .helpers import cosines, texture, tiny, tiny_network, two_classes
+from .helpers import cosines, python, texture, tiny, tiny_network, two_classes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has random weights")
 
@@ -44,6 +46,52 @@ def test_vgg_layers_equal_a_plain_float32_pass():
     for layer, expected in (("pool4", pool4), ("fc6", fc6)):
         rows = DeepFeatures("vgg16", layer, weights="random").fit_transform([image])
         assert cosines(rows, expected.flatten().numpy()) >= 0.999
+
+
+@pytest.fixture
+def compiled_vit(monkeypatch):
+    """A small transformer that counts as one of ours, with nothing kept from an earlier use."""
+    monkeypatch.setitem(TIMM_NAMES, "small", "test_vit")
+
+    def load():
+        _load_named.cache_clear()
+        return load_backbone("small", "random", 64, any_shape=True)
+
+    return load
+
+
+@torch.no_grad()
+def test_a_compiled_pass_takes_any_shape_and_its_graph_is_stored(
+    compiled_vit, tmp_path, monkeypatch
+):
+    store = FeatureStore(tmp_path)
+
+    def infer(backbone, pixels):
+        return FrozenPass(backbone, "tokens", store, "cpu", "float32").infer(pixels)
+
+    backbone = compiled_vit()
+    for shape in ((64, 64), (32, 112)):
+        pixels = torch.randn(3, 3, *shape)
+        expected = backbone.section(None, "tokens").eval()(pixels)
+        torch.testing.assert_close(infer(backbone, pixels), expected, atol=1e-3, rtol=0)
+    assert store.info()["entries"] == 1
+    monkeypatch.setattr(compiled, "_convert", None)
+    assert torch.equal(infer(compiled_vit(), pixels[1:2]), infer(backbone, pixels)[1:2])
+
+
+def test_openvinos_telemetry_is_never_loaded(tmp_path):
+    (tmp_path / "openvino_telemetry.py").write_text("raise SystemExit('telemetry')")
+    code = (
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r})\n"
+        "import numpy; from subtlevision.deepnets import DeepFeatures\n"
+        "encoder = DeepFeatures('resnet18', 'conv2', size=32, weights='random', device='cpu')\n"
+        "encoder.fit_transform(numpy.zeros((1, 8, 8)))\n"
+        "assert 'openvino' in sys.modules"
+    )
+    result = python(code)
+    assert result.returncode == 0, result.stderr
+    unguarded = python(f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import openvino")
+    assert "telemetry" in unguarded.stderr
 
 
 @torch.no_grad()

@@ -33,6 +33,11 @@ def thread_count(n_jobs: int | None = None) -> int:
         return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
     if threading.current_thread() is not threading.main_thread() and _is_nested():
         return 1
+    return process_threads()
+
+
+def process_threads() -> int:
+    """How many threads this whole process may use."""
     # joblib gives each worker process its share of the cores through this variable.
     share = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(joblib.cpu_count(), int(share))) if share.isdigit() else joblib.cpu_count()

@@ -229,7 +229,10 @@ class Network(BackboneEncoder):
         is_above = self.frozen_ is not None and self.backbone_.lies_under(self.frozen_, layer)
         start = self.frozen_ if is_above else None
         store = as_store(self.store)
-        return FrozenPass(self.backbone_, layer, store, self.device, self.precision, start)
+        is_trained = self.frozen_ is None or is_above
+        return FrozenPass(
+            self.backbone_, layer, store, self.device, self.precision, start, is_trained
+        )
 
     def _fitted_frames(self, X: Any) -> list[Frame]:
         check_is_fitted(self, "head_")

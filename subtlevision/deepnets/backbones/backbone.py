@@ -2,8 +2,9 @@
 
 import copy
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,18 @@ import torch
 from torch import Tensor, nn
 
 from ...images import pixel_key
-from ...store import make_key
+from ...store import FeatureStore, make_key
 from ..device import Runtime, on_device
-from .architectures import build
-from .fusion import fuse, speed_up_attention
+from .architectures import TIMM_NAMES, build
+from .compiled import CompiledSection, Traceable
+from .fusion import fuse
 from .layers import named_layers
 from .sections import TORCH_LOCK, Sections, named_tensors
 
 _CONVOLUTION_STEP = 16
 _LISTED_MODULES = 20  # in the message for an unknown layer
+
+Frozen = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +54,7 @@ class Backbone:
         return {name: pixel_key(values) for name, values in self.arrays.items()}
 
     @cached_property
-    def _frozen_sections(self) -> dict[tuple[str | None, str, Runtime], nn.Module]:
+    def _frozen_sections(self) -> dict[tuple[str | None, str, Runtime, bool], Frozen]:
         return {}
 
     @cached_property
@@ -124,16 +128,38 @@ class Backbone:
         with TORCH_LOCK:
             return copy.deepcopy(original, substitutes)
 
-    def frozen_section(self, start: str | None, end: str, runtime: Runtime) -> nn.Module:
-        """A section made fast and placed. That takes longer than an image does, so it is kept."""
-        place = start, end, runtime
+    def frozen_section(
+        self, start: str | None, end: str, runtime: Runtime, graphs: FeatureStore | None = None
+    ) -> Frozen:
+        """A section made fast and placed. That takes longer than an image does, so it is kept.
+
+        With a store for `graphs`, one of our own named networks is compiled for a CPU.
+        """
+        is_known = self.identity in TIMM_NAMES.values()  # Tracing can get others wrong.
+        compiles = graphs is not None and is_known and runtime.device.type == "cpu"
+        place = start, end, runtime, compiles
         with TORCH_LOCK:
-            if place not in self._frozen_sections:
+            if place in self._frozen_sections:
+                return self._frozen_sections[place]
+            section: Frozen
+            if graphs is not None and compiles:
+                key = make_key(self.key(end), start, self.any_shape)
+                traceable = partial(self._traceable, start, end)
+                section = CompiledSection(traceable, key, runtime.dtype, graphs)
+            else:
                 section = fuse(self.section(start, end), runtime)
-                if self.any_shape:
-                    speed_up_attention(section, self.identity, runtime)
-                self._frozen_sections[place] = section
-            return self._frozen_sections[place]
+            self._frozen_sections[place] = section
+            return section
+
+    @torch.no_grad()
+    def _traceable(self, start: str | None, end: str) -> Traceable:
+        # At its own size a transformer would not stretch its positions, nor would the trace.
+        margin = self.step if self.any_shape and self.takes_any_shape else 0
+        example = torch.zeros(1, 3, self.size + margin, self.size + 2 * margin)
+        if start is not None:
+            example = self.section(None, start).eval()(example)
+        positions = (1,) if example.ndim == 3 else (2, 3)
+        return Traceable(self.section(start, end), example, positions if margin else ())
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """Bytes (n, 3, h, w) as the network expects them."""

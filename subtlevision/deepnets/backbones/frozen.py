@@ -22,7 +22,10 @@ Pooling = str | int | None
 
 @dataclass(eq=False)
 class FrozenPass:
-    """A backbone up to `layer`. With `start`, a lower layer, it goes on from what that stored."""
+    """A backbone up to `layer`. With `start`, a lower layer, it goes on from what that stored.
+
+    Weights that a fit has trained are seldom used for long, so they are not compiled.
+    """
 
     backbone: Backbone
     layer: str
@@ -30,6 +33,7 @@ class FrozenPass:
     device: str = "auto"
     precision: str = "auto"
     start: str | None = None
+    is_trained: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -45,7 +49,7 @@ class FrozenPass:
     @cached_property
     def _lower_pass(self) -> "FrozenPass":
         assert self.start is not None
-        return replace(self, layer=self.start, start=None)
+        return replace(self, layer=self.start, start=None, is_trained=False)
 
     def run(self, frames: Sequence[Frame], views: int = 1, mirror: bool = False) -> Tensor:
         """The layer's output on the device, with a frame's views next to each other."""
@@ -58,7 +62,12 @@ class FrozenPass:
             inputs = self.backbone.normalise(self.runtime.tensor(pixels))
         else:
             inputs = self.runtime.tensor(self._lower_pass.activations(frames, mirror))
-        section = self.backbone.frozen_section(self.start, self.layer, self.runtime)
+        return self.infer(inputs)
+
+    def infer(self, inputs: Tensor) -> Tensor:
+        """The layer's output, from normalised pixels or from the output of `start`."""
+        graphs = None if self.is_trained else self.store
+        section = self.backbone.frozen_section(self.start, self.layer, self.runtime, graphs)
         return self.runtime.infer(section, inputs)
 
     def activations(self, frames: Sequence[Frame], mirror: bool = False) -> np.ndarray:
@@ -87,15 +96,11 @@ class FrozenPass:
         is_vgg = "conv1_2" in self.backbone.layers and self.start is None
         has_large_maps = is_vgg and self.backbone.path(self.layer).startswith("features.")
         batch_size = self.runtime.batch_size(self.backbone.size, has_large_maps)
-        return self.store.rows(
-            make_key(self.key, kind),
-            frames,
-            compute,
-            label=f"Network to {self.layer}",
-            n_jobs=self.runtime.readers,
-            batch_size=max(1, batch_size // views),
-            allocate=allocate,
-        )
+        batch_size = max(1, batch_size // views)
+        label = f"Network to {self.layer}"
+        key = make_key(self.key, kind)
+        with self.runtime.side_by_side(len(frames) // batch_size) as threads:
+            return self.store.rows(key, frames, compute, label, threads, batch_size, allocate)
 
     def _halves(self, mirror: bool, frames: Sequence[Frame]) -> np.ndarray:
         return as_halves(self.run(frames, mirror=mirror))

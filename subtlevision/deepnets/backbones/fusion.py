@@ -8,8 +8,6 @@ from torch.nn.utils import fuse_conv_bn_eval
 from ..device import Runtime
 
 _RESNET_MODULES = ("timm.models.resnet", "torchvision.models.resnet")
-# Plain bfloat16 attention keeps these at a cosine of 0.999 to float32. DINOv2-base has 0.997.
-_ROBUST_TRANSFORMERS = ("vit_small_patch14_dinov2.lvd142m",)
 
 
 def fuse(section: nn.Module, runtime: Runtime) -> nn.Module:
@@ -20,16 +18,6 @@ def fuse(section: nn.Module, runtime: Runtime) -> nn.Module:
                 setattr(block, first, fuse_conv_bn_eval(convolution, norm))
                 setattr(block, second, nn.Identity())
     return runtime.place(section, frozen=True)
-
-
-def speed_up_attention(section: nn.Module, identity: str, runtime: Runtime) -> None:
-    """Use plain products, which take half the time of torch's fused kernel under AVX-512."""
-    from timm.models.vision_transformer import Attention
-
-    if runtime.name == "cpu bfloat16" and identity in _ROBUST_TRANSFORMERS:
-        for module in section.modules():
-            if isinstance(module, Attention):
-                vars(module)["fused_attn"] = False
 
 
 def _runs_in_listed_order(block: nn.Module) -> bool:

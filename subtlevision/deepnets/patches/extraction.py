@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ..._utils.parallel import map_each
 from ...images import Frame, image_key
 from ...store import FeatureStore, make_key
-from ..backbones import Backbone
+from ..backbones import Backbone, FrozenPass
 from ..device import Runtime, as_array, as_halves, choose_runtime
 from .novelty import leverage
 from .views import View, read_tiles
@@ -110,8 +110,8 @@ class PatchPass:
         outputs = []
         for start, end in pairwise([None, *self._used_layers]):
             assert end is not None
-            section = self.backbone.frozen_section(start, end, self.runtime)
-            values = self.runtime.infer(section, values)
+            frozen = FrozenPass(self.backbone, end, self.store, self.device, self.precision, start)
+            values = frozen.infer(values)
             outputs.append(values.clone())  # The next section may work in place.
         return outputs
 
