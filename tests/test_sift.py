@@ -43,18 +43,21 @@ def test_backends_agree_over_all_scales(options):
     assert cosines(ours, theirs).min() >= 0.9999
 
 
-def test_kernels_are_right_without_wide_vector_instructions(tmp_path):
+@pytest.mark.parametrize(
+    ("processor", "features"), [("generic", ""), ("haswell", "+sse2,+avx,+avx2,+fma")]
+)
+def test_kernels_are_right_for_other_processors(processor, features, tmp_path):
     code = """
 from tests import test_sift, test_encodings
 test_sift.test_equals_arrays_that_vlfeat_made()
 test_encodings.test_plain_functions_follow_their_formulas(70, 33)
 """
-    generic = {
-        "NUMBA_CPU_NAME": "generic",
-        "NUMBA_CPU_FEATURES": "",
+    target = {
+        "NUMBA_CPU_NAME": processor,
+        "NUMBA_CPU_FEATURES": features,
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
-    result = python(code, env=os.environ | generic)
+    result = python(code, env=os.environ | target)
     assert result.returncode == 0, result.stderr
 
 

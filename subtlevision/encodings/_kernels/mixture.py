@@ -20,6 +20,7 @@ from .products import (
     round_fine,
 )
 from .simd import (
+    FINE,
     LANES,
     aligned,
     full,
@@ -164,7 +165,7 @@ def _add(
     means = model.means
     width = points.shape[1]
     powers = np.empty(2 * width, np.float32)
-    levels = np.empty((BLOCK, 2 * width), np.int16)
+    levels = np.empty((BLOCK, 2 * width), FINE.value)
     factors = np.empty(BLOCK, np.float32)
     counts = np.empty(BLOCK, np.int64)
     chosen = np.empty(logits.shape, np.uint32)
@@ -177,7 +178,7 @@ def _add(
         for n in range(len(block)):
             _write_powers(block, n, model, powers)
             factors[n] = round_fine(powers, levels[n])
-        multiply(levels.view(np.uint32)[: len(block)], factors, model.rough, logits, fold=False)
+        multiply(levels.view(FINE.lane)[: len(block)], factors, model.rough, logits, fold=False)
         for n in range(len(block)):
             counts[n] = _shortlist(logits[n], factors[n], model.steps, len(means), chosen[n])
         for n in range(len(block)):

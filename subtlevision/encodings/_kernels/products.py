@@ -10,8 +10,10 @@ import numpy as np
 
 from ..._utils.jit import inlined
 from .simd import (
+    FINE,
     LANES,
     PANEL,
+    SUM,
     add_products,
     aligned,
     fold_largest,
@@ -53,11 +55,11 @@ def pack(matrix: np.ndarray, scales: Any, bias: np.ndarray, padding: float = 0.0
 
 
 def pack_fine(rows: np.ndarray, bias: np.ndarray, padding: float = 0.0) -> Affine:
-    """The map `x @ rows.T + bias` in int16, for an x from `round_fine`."""
+    """The map `x @ rows.T + bias` packed as FINE, for an x from `round_fine`."""
     steps = np.maximum(np.linalg.norm(rows.astype(float), axis=1), 1e-30) / FINE_LENGTH
-    levels = np.zeros((len(rows), padded(rows.shape[1], 2)), np.int16)
+    levels = np.zeros((len(rows), padded(rows.shape[1], 2)), FINE.value)
     levels[:, : rows.shape[1]] = np.rint(rows / steps[:, None])
-    return pack(levels.view(np.uint32).T, steps, bias, padding)
+    return pack(levels.view(FINE.lane).T, steps, bias, padding)
 
 
 def as_rows(matrix: np.ndarray) -> np.ndarray:
@@ -69,7 +71,7 @@ def as_rows(matrix: np.ndarray) -> np.ndarray:
 
 @inlined
 def round_fine(values: np.ndarray, levels: np.ndarray) -> Any:
-    """Write a padded row as int16 of length FINE_LENGTH; return the factor that undoes it."""
+    """Write a padded row at a length of FINE_LENGTH; return the factor that undoes it."""
     squares = full(1e-30, LANES)
     for d in range(0, len(values), LANES):
         squares = squares + load(values, (d,), LANES) * load(values, (d,), LANES)
@@ -128,7 +130,7 @@ def multiply(x: np.ndarray, factors: Any, affine: Affine, out: np.ndarray, fold:
 
     `fold` keeps only the largest of each panel's FOLD columns that lie LANES apart.
     """
-    zero = np.int32(0)
+    zero = SUM(0)
     columns = len(affine.bias)
     whole = columns - columns % PANEL
     for column in range(0, whole, PANEL):

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._utils.jit import inlined, kernel
 from .products import BLOCK, Affine, as_rows, multiply, pack_fine, round_fine
-from .simd import LANES, aligned, full, load, padded, store, total
+from .simd import FINE, LANES, aligned, full, load, padded, store, total
 
 
 class Projection:
@@ -58,7 +58,7 @@ def _set_to_unit_length(points: np.ndarray) -> None:
 def _project(
     rows: np.ndarray, centre: np.ndarray, affine: Affine, unit: bool, points: np.ndarray
 ) -> None:
-    levels = np.empty((BLOCK, len(centre)), np.int16)
+    levels = np.empty((BLOCK, len(centre)), FINE.value)
     factors = np.empty(BLOCK, np.float32)
     centred = np.empty(len(centre), np.float32)
     for start in range(0, len(rows), BLOCK):
@@ -67,6 +67,6 @@ def _project(
             for d in range(0, len(centre), LANES):
                 store(centred, (d,), load(rows, (start + n, d), LANES) - load(centre, (d,), LANES))
             factors[n] = round_fine(centred, levels[n])
-        multiply(levels.view(np.uint32)[: len(block)], factors, affine, block, fold=False)
+        multiply(levels.view(FINE.lane)[: len(block)], factors, affine, block, fold=False)
         if unit:
             _set_to_unit_length(block)

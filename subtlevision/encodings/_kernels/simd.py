@@ -7,7 +7,7 @@ no bounds, so arrays are padded to whole vectors.
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -21,8 +21,24 @@ _FEATURES = _TARGET.split(",")
 LANES = 16
 # Matrix kernels hold six rows of this many columns in registers.
 PANEL = 64 if "+avx512f" in _FEATURES else 16
-# The narrowest integers that the processor multiplies and sums in one instruction.
-SMALL_INT: Any = np.int8 if "+avx512vnni" in _FEATURES else np.int16
+
+
+class Packing(NamedTuple):
+    """The type of a product's factors, and that of a 32-bit lane which is full of them."""
+
+    value: Any
+    lane: Any
+
+
+# x86 multiplies pairs of int16 and sums them in one instruction, and with VNNI four bytes.
+# Elsewhere, as on ARM, integers would take more instructions than floats do.
+if "+sse2" in _FEATURES:
+    SUM: Any = np.int32
+    FINE = Packing(np.int16, np.uint32)
+    COARSE = Packing(np.int8 if "+avx512vnni" in _FEATURES else np.int16, np.int32)
+else:
+    SUM = np.float32
+    FINE = COARSE = Packing(np.float32, np.float32)
 
 _INT = ir.IntType(32)
 _FAST = ("contract", "nnan", "nsz")
@@ -247,6 +263,8 @@ largest, fold_largest = _reductions(_larger)
 
 @_typed
 def to_float(_: Any, a: Any) -> Any:
+    if a.dtype == types.float32:
+        return _direct(a(a), lambda builder, a: a)
     floats = ir.VectorType(ir.FloatType(), a.lanes)
     return _direct(Vector(types.float32, a.lanes)(a), lambda builder, a: builder.sitofp(a, floats))
 
@@ -305,11 +323,13 @@ def lowest_lane(_: Any, bits: Any) -> Any:
 
 @_typed
 def add_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
-    """Add to each int32 lane the dot product of the integers packed in `a`'s lane and in `b`.
+    """Add to each lane the dot product of the values packed in `a`'s lane and in `b`.
 
-    Lanes of uint32 hold two int16. Lanes of int32 hold SMALL_INTs, and those of `a` must not be
-    negative.
+    They are packed as FINE or COARSE says. COARSE values in `a` must not be negative.
     """
+
+    def singly(builder: Any, sums: Any, a: Any, b: Any) -> Any:
+        return builder.fadd(sums, builder.fmul(a, b, flags=_FAST), flags=_FAST)
 
     def bytewise(builder: Any, sums: Any, a: Any, b: Any) -> Any:
         name = "llvm.x86.avx512.vpdpbusd.512"
@@ -326,5 +346,7 @@ def add_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
         even, odd = (_shuffle(builder, range(first, count, 2), products) for first in (0, 1))
         return builder.add(sums, builder.add(even, odd))
 
-    is_bytes = SMALL_INT is np.int8 and a.dtype == types.int32
+    if a.dtype == types.float32:
+        return _lanewise(singly, sums, a, b)
+    is_bytes = COARSE.value is np.int8 and a.dtype == types.int32
     return _lanewise(bytewise if is_bytes else pairwise, sums, a, b)

@@ -12,8 +12,9 @@ import numpy as np
 from ..._utils.jit import inlined, kernel
 from .products import FOLD, Affine, as_rows, multiply, pack
 from .simd import (
+    COARSE,
     LANES,
-    SMALL_INT,
+    SUM,
     absolute,
     add_products,
     aligned,
@@ -30,7 +31,7 @@ from .simd import (
     total,
 )
 
-_PACKED = 4 // np.dtype(SMALL_INT).itemsize  # values in an int32
+_PACKED = 4 // np.dtype(COARSE.value).itemsize  # values in a lane
 _LEVELS = 127
 _ROWS = 12
 _WIDE = 64
@@ -48,7 +49,7 @@ _RESEMBLANCE = 0.35
 
 
 class _Layout(NamedTuple):
-    """Centred words in integers. Dimensions go in packs, each of which fills an int32."""
+    """Centred words in integers. Dimensions go in packs, each of which fills a lane."""
 
     centre: np.ndarray
     leading: np.ndarray  # the packs that the first pass reads; the rest are a word's tail
@@ -74,7 +75,7 @@ class Words:
     def nearest(self, points: np.ndarray) -> np.ndarray:
         """For padded rows, the index of the nearest word."""
         found = np.empty(len(points), np.int64)
-        levels = np.zeros(padded(points.shape[1], _PACKED * _SPREAD), SMALL_INT)
+        levels = np.zeros(padded(points.shape[1], _PACKED * _SPREAD), COARSE.value)
         peaks = aligned((_ROWS, padded(len(self._layout.groups), _WIDE) + LANES), zero=False)
         peaks[:, len(self._layout.groups) :] = -np.inf
         _nearest(points, self.rows, self._layout, levels, peaks, found)
@@ -93,15 +94,15 @@ def _lay_out(rows: np.ndarray, size: int) -> _Layout:
     lengths = squares.sum(axis=1, dtype=float)
     tail_lengths = (squares * in_tail).sum(axis=1)
     # Adding 128 makes them unsigned, and moves all of a point's scores alike.
-    levels = np.zeros((padded(count, _WIDE), padded(size, _PACKED * _SPREAD)), SMALL_INT)
+    levels = np.zeros((padded(count, _WIDE), padded(size, _PACKED * _SPREAD)), COARSE.value)
     levels[:count, : len(variances)] = np.rint(centred / np.float32(step)).astype(np.int16) + 128
-    packs = levels.view(np.int32)
+    packs = levels.view(COARSE.lane)
     bias = np.full(len(levels), -1e30, np.float32)
     bias[:count] = -lengths / 2
     expected = _RESEMBLANCE * tail_lengths
     first_bias = bias + np.pad(expected, (0, len(bias) - count))
     members = np.arange(len(bias)).reshape(-1, FOLD, LANES).swapaxes(1, 2).reshape(-1, FOLD)
-    groups = aligned((len(members), packs.shape[1] * FOLD), np.int32)
+    groups = aligned((len(members), packs.shape[1] * FOLD), COARSE.lane)
     groups[:] = packs[members].swapaxes(1, 2).reshape(groups.shape)
     return _Layout(
         centre,
@@ -183,7 +184,7 @@ def _score(
     best = full(-3e38, FOLD)
     while at < len(masks):
         close = masks[at, 0]
-        sums = full(np.int32(0), LANES)
+        sums = full(SUM(0), LANES)
         group = np.uint64(masks[at, 1] + lowest_lane(close))
         masks[at, 0] = rest = close & (close - 1)
         for k in range(0, groups.shape[1], LANES):
@@ -233,10 +234,10 @@ def _nearest(
     found: np.ndarray,
 ) -> None:
     leading = layout.leading
-    packs = levels.view(np.int32)
+    packs = levels.view(COARSE.lane)
     room = layout.members.size + LANES
-    firsts = np.empty((_ROWS, len(leading)), np.int32)
-    spread = np.empty((_ROWS, layout.groups.shape[1]), np.int32)
+    firsts = np.empty((_ROWS, len(leading)), COARSE.lane)
+    spread = np.empty((_ROWS, layout.groups.shape[1]), COARSE.lane)
     steps = np.empty(_ROWS, np.float32)
     margins = np.empty((_ROWS, 2), np.float32)
     masks = np.empty((peaks.shape[1] // _WIDE + 1, 2), np.int64)
