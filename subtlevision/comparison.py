@@ -15,6 +15,7 @@ from .datasets import Dataset
 from .evaluation import Result, Split, diagnosis
 from .evaluation.fits import Protocol, run_method
 from .evaluation.splitting import choose_split
+from .images import shared_decodes
 from .methods import Candidate, Setup
 from .methods.parts import store_or_temporary
 from .reporting import tables
@@ -93,6 +94,7 @@ class Comparison(Result):
         return render(ranking, details)
 
 
+@shared_decodes.during_run()
 def compare(
     methods: Mapping[str, Any] | Sequence[str],
     X: Any,

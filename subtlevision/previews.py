@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ._utils.parallel import map_each
-from .images import Frame, ImageError, load_image
+from .images import Frame, ImageError, load_to_shrink
 
 _SIDE = 16
 
@@ -21,7 +21,7 @@ class Previews:
     ----------
     thumbnails : ndarray of shape (n_images, 16, 16, 3)
     shapes : ndarray of shape (n_images, 2)
-        Height and width.
+        Height and width, as decoded: a large JPEG is reduced.
     errors : dict
         The row of each image that cannot be read, with the reason.
     """
@@ -57,7 +57,7 @@ def preview(frames: Sequence[Frame]) -> Previews:
 
 def _look(frame: Frame) -> tuple[np.ndarray, tuple[int, ...], str]:
     try:
-        pixels = load_image(frame)
+        pixels = load_to_shrink(frame)
     except ImageError as error:
         return np.zeros((_SIDE, _SIDE, 3), np.uint8), (0, 0), str(error)
     return cv2.resize(pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), pixels.shape[:2], ""

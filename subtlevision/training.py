@@ -14,7 +14,7 @@ from .evaluation.scoring import WITHOUT_LOOK_ALIKES
 from .evaluation.sides import TrainingSide, ask
 from .evaluation.splitting import choose_split
 from .evaluation.tuning import tuned
-from .images import learn_levels, with_levels
+from .images import learn_levels, shared_decodes, with_levels
 from .methods import Candidate, Setup, TrainedModel
 from .methods.familiarity import (
     MOST_ROWS,
@@ -31,6 +31,7 @@ from .tasks import OVERALL
 _COVERAGE = 0.9
 
 
+@shared_decodes.during_run()
 def train(
     data: Dataset,
     method: Any = None,

@@ -1,5 +1,6 @@
 from datetime import datetime, timedelta
 
+import cv2
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -10,12 +11,13 @@ from subtlevision import Dataset, Frame, LinearSVM, compare, make_method
 from subtlevision.controls import ChanceAttributes, Pixels
 from subtlevision.evaluation.sides import TrainingSide
 from subtlevision.evaluation.tuning import tuned
+from subtlevision.images import decoding, load_to_shrink
 from subtlevision.methods import Setup, find_method
 from subtlevision.methods.costs import estimate_cost
 from subtlevision.tasks import Grid
 from subtlevision.temperature import PerCamera
 
-from .helpers import striped, texture, two_classes
+from .helpers import small_method, striped, texture, two_classes, write_images
 
 
 def mean_colours(images):
@@ -155,3 +157,22 @@ def test_weights_for_no_backbone_of_the_run_are_refused():
     setup = Setup(weights={"dinov2": "weights.safetensors"})
     with pytest.raises(ValueError, match="--weights dinov2: .* They use dinov2-small"):
         setup.check_weights_are_used([make_method("dinov2")])
+
+
+def test_a_run_decodes_each_large_jpeg_once_and_keeps_nothing(tmp_path, monkeypatch):
+    images = [cv2.resize(striped(n % 2, n), (1600, 1500)) for n in range(6)]
+    paths = write_images(tmp_path, images, [f"{n}.jpg" for n in range(6)])
+    decoded = []
+    draft = decoding._draft
+
+    def counted(image, reduction):
+        if reduction.factor == 2:  # The look-alike search takes a smaller one.
+            decoded.append(image.filename)
+        return draft(image, reduction)
+
+    monkeypatch.setattr(decoding, "_draft", counted)
+    methods = {"pixels": "pixels", "fv": small_method("fv")}
+    compare(methods, paths, [0, 1] * 3, cv=[([0, 1, 2, 3], [4, 5])])
+    assert [decoded.count(path) for path in paths] == [1, 1, 1, 1, 3, 3]  # Each method is timed.
+    load_to_shrink(paths[0])
+    assert decoded.count(paths[0]) == 2

@@ -7,6 +7,7 @@ from ..datasets import Dataset
 from ..evaluation import Split
 from ..evaluation.splits import read_split
 from ..evaluation.splitting import choose_split, search, with_look_alikes
+from ..images import shared_decodes
 from ..methods import Method, all_methods, default_methods
 from ..methods.costs import estimate_cost
 from ..reporting.folder import RunFolder
@@ -17,6 +18,7 @@ from .reading import read_data
 _FITS_TO_TUNE = 7  # Three values on three folds of two thirds, and then the fit itself.
 
 
+@shared_decodes.during_run()
 def main(arguments: Namespace) -> int:
     """Rank methods on the data."""
     data, previews = read_data(arguments)

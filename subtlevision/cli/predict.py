@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .._utils.files import as_csv
 from .._utils.parallel import progress
-from ..images import Frame
+from ..images import Frame, shared_decodes
 from ..methods.explanation import check_has_map
 from ..reporting.overlays import OverlayFolder
 from .models import open_model
@@ -15,6 +15,7 @@ from .reading import all_readable, find_images, piped_paths, readable
 _CHUNK = 128  # images
 
 
+@shared_decodes.during_run()
 def main(arguments: Namespace) -> None:
     """Print a row for each image."""
     model = open_model(arguments.model, arguments.cache, arguments.device)

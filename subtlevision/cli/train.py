@@ -12,6 +12,7 @@ from .._utils.partitions import first_rows, number_groups
 from .._utils.wording import number, with_interval
 from ..datasets import Dataset
 from ..evaluation.splitting import FOLDS
+from ..images import shared_decodes
 from ..methods import Method, TrainedModel
 from ..methods.costs import estimate_cost
 from ..methods.parts import facts_of
@@ -24,6 +25,7 @@ from .options import setup_of
 from .reading import read_data
 
 
+@shared_decodes.during_run()
 def main(arguments: Namespace) -> None:
     """Fit one method, and save it."""
     check_replaceable(arguments.out, is_model_file)

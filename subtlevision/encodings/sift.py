@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from .._utils.validation import check_choice, check_count, check_positive
 from ..base import parameters
-from ..images import Frame, read_pixels
+from ..images import DRAFT_HEADROOM, Frame, read_pixels
 from ..store import make_key, settings_of
 from ._kernels.gradients import SIZE, describe, finish, make_axis, make_window
 from ._kernels.planes import COLOUR_SPACES, Plane, resize, split_channels
@@ -18,7 +18,6 @@ from ._kernels.simd import aligned
 
 SEVEN_SCALES = tuple(2 ** (-level / 2) for level in range(7))
 MAX_SCALE = 8
-_DRAFT_HEADROOM = 1.5  # Our own filter then still decides how sharp the image is.
 _TILE = 20_000  # descriptors
 _FEWEST_BAND_ROWS = 32  # Bands overlap by a frame's height, so they must not be thin.
 
@@ -121,7 +120,7 @@ class DenseSIFT(BaseEstimator):
 
     def _read(self, frame: Frame) -> np.ndarray:
         if self.draft and self.max_height is not None:
-            return read_pixels(frame, min_height=math.ceil(_DRAFT_HEADROOM * self.max_height))
+            return read_pixels(frame, min_height=math.ceil(DRAFT_HEADROOM * self.max_height))
         return read_pixels(frame)
 
     def _tiles(

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from ..base import Adaptable
 from ..datasets import Dataset
+from ..images import shared_decodes
 from ..methods import Candidate
 from ..methods.parts import describe, facts_of, set_everywhere, using_store
 from ..tasks import Answers
@@ -115,6 +116,7 @@ def _time_new_images(model: Any, data: Dataset, test: np.ndarray) -> float:
     classes = data.kind.classes(data.target)
     with using_store(model, None):
         data.kind.answer(model, images[:1], classes)
+        shared_decodes.forget(data.images[test[:_TIMED_IMAGES]])
         start = time.perf_counter()
         data.kind.answer(model, images, classes)
         return 1000 * (time.perf_counter() - start) / len(images)

@@ -13,10 +13,12 @@ from .frame import (
 )
 from .keys import appearance_key, image_key, pixel_key
 from .levels import learn_levels, with_learnt_levels, with_levels
-from .pixels import load_image, load_resized, read_pixels
+from .pixels import DRAFT_HEADROOM, load_image, load_resized, load_to_shrink, read_pixels
+from .sharing import shared_decodes
 from .times import time_in_exif, time_in_name
 
 __all__ = [
+    "DRAFT_HEADROOM",
     "MAX_PIXELS",
     "Frame",
     "ImageError",
@@ -31,8 +33,10 @@ __all__ = [
     "learn_levels",
     "load_image",
     "load_resized",
+    "load_to_shrink",
     "pixel_key",
     "read_pixels",
+    "shared_decodes",
     "time_in_exif",
     "time_in_name",
     "with_learnt_levels",

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import cv2
@@ -12,7 +12,8 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from .frame import Frame, ImageError, MissingImageError
-from .reduction import TRANSPOSING_ORIENTATIONS, find_reduction, may_be_reduced
+from .reduction import TRANSPOSING_ORIENTATIONS, Reduction, find_reduction, may_be_reduced
+from .sharing import shared_decodes
 
 MAX_PIXELS = 150_000_000
 ORDINARY_TYPES = (np.uint8, np.bool_)
@@ -89,10 +90,14 @@ def _decode_reduced(frame: Frame, least: tuple[int, int]) -> np.ndarray | None:
         reduction = find_reduction(image, frame, least)
         if reduction is None:
             return None
-        image.draft(None, (image.width // reduction.factor, image.height // reduction.factor))
-        ImageOps.exif_transpose(image, in_place=True)
-        left, top, right, bottom = reduction.crop
-        return _from_pillow(image)[top:bottom, left:right]
+        return shared_decodes.fetch(frame.name, reduction, partial(_draft, image, reduction))
+
+
+def _draft(image: Image.Image, reduction: Reduction) -> np.ndarray:
+    image.draft(None, (image.width // reduction.factor, image.height // reduction.factor))
+    ImageOps.exif_transpose(image, in_place=True)
+    left, top, right, bottom = reduction.crop
+    return _from_pillow(image)[top:bottom, left:right]
 
 
 def _checked_form(values: np.ndarray, frame: Frame) -> np.ndarray:

@@ -7,7 +7,7 @@ import xxhash
 
 from .decoding import reading
 from .frame import as_frame
-from .pixels import load_image, read_pixels
+from .pixels import load_to_shrink, read_pixels
 
 _BLOCK_BYTES = 1 << 18
 
@@ -32,5 +32,5 @@ def pixel_key(pixels: np.ndarray) -> str:
 
 
 def appearance_key(image: Any) -> str:
-    """A digest that is the same for a file and for the array read from it."""
-    return pixel_key(load_image(image))
+    """A digest that is the same for a file and for the array read from it, but for large JPEGs."""
+    return pixel_key(load_to_shrink(image))

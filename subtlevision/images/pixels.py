@@ -1,5 +1,6 @@
 """From stored values to pixels between black and white."""
 
+import math
 from typing import Any
 
 import cv2
@@ -9,6 +10,8 @@ from .decoding import stored_values
 from .frame import Frame, ImageError, Levels, as_frame
 
 _ROUNDING = 1e-3  # by which a float image may pass 0 or 1
+DRAFT_HEADROOM = 1.5  # times the size that is needed, so that our own filter sets the sharpness
+_LEAST_DRAFT = 720  # pixels: what dense SIFT needs, so that one decode serves every method
 
 
 def load_image(source: Any, *, min_width: int = 0, min_height: int = 0) -> np.ndarray:
@@ -40,9 +43,16 @@ def load_image(source: Any, *, min_width: int = 0, min_height: int = 0) -> np.nd
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
 
 
+def load_to_shrink(source: Any, side: int = 0) -> np.ndarray:
+    """`load_image`, for what needs no more than `side` pixels either way."""
+    least = max(_LEAST_DRAFT, math.ceil(DRAFT_HEADROOM * side))
+    return load_image(source, min_width=least, min_height=least)
+
+
 def load_resized(source: Any, width: int, height: int) -> np.ndarray:
     """`load_image`, squashed to a size by averaging."""
-    return cv2.resize(load_image(source), (width, height), interpolation=cv2.INTER_AREA)
+    pixels = load_to_shrink(source, max(width, height))
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def read_pixels(source: Any, *, min_width: int = 0, min_height: int = 0) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...images import load_image
+from ...images import load_to_shrink
 
 VIEWS = (1, 2, 10)
 
@@ -24,7 +24,7 @@ def resize(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 def squash(image: Any, side: int) -> np.ndarray:
-    return resize(load_image(image), side, side)
+    return resize(load_to_shrink(image, side), side, side)
 
 
 def crop_margin(size: int) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...images import Frame, load_image
+from ...images import Frame, load_image, load_to_shrink
 from ..backbones import Backbone
 from ..backbones.views import resize
 
@@ -49,7 +49,7 @@ class View(NamedTuple):
 
 def read_tiles(frame: Frame, view: View, backbone: Backbone) -> np.ndarray:
     """An image as (rows, columns, h, w, 3): equal tiles that cover it, edge to edge."""
-    pixels = load_image(frame, min_width=view.size, min_height=view.size)
+    pixels = load_to_shrink(frame, view.size)
     height, width = pixels.shape[:2]
     zoom = view.size / math.sqrt(height * width)
     # A sliver cannot get thinner than a few patches, so it must not get longer either.
