@@ -162,7 +162,7 @@ class FeatureStore:
     ) -> np.ndarray:
         """One row per frame. `compute` gets batches of those not yet stored under `key`."""
         rows = None
-        task = partial(self._batch_rows, key, compute)
+        task = partial(self.batch_rows, key, compute)
         batches = map_batches(task, frames, label, n_jobs, batch_size)
         for index, row in enumerate(chain.from_iterable(batches)):
             if rows is None:
@@ -171,7 +171,8 @@ class FeatureStore:
         assert rows is not None
         return rows
 
-    def _batch_rows(self, key: str | None, compute: Compute, frames: Sequence[Frame]) -> Any:
+    def batch_rows(self, key: str | None, compute: Compute, frames: Sequence[Frame]) -> Any:
+        """`rows` for one batch, in this thread."""
         if self.path is None or key is None:
             return compute(frames)
         keys = [xxhash.xxh3_128_hexdigest((key + image_key(frame)).encode()) for frame in frames]

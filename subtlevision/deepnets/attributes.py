@@ -124,9 +124,9 @@ class _AttributeNetwork(AttributeMixin, Network, _Attributes):
             scores = head(maps, *context).reshape(-1, len(maps), len(self.labelled_)).mean(0)
             if unseen:
                 scores = torch.cat([scores, head.compose(maps, unseen)], dim=1)
-            return scores[:, columns]
+            return scores
 
-        return expit(self._run_head(frames, logits).astype(float))
+        return expit(self._run_head(frames, logits)[:, columns].astype(float))
 
 
 def _as_attributes(attributes: Any) -> list[Attribute]:

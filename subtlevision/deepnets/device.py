@@ -1,11 +1,13 @@
 """The device and the precision. No other module knows which they are."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -15,6 +17,9 @@ from .._utils.validation import check_choice
 
 # cuDNN plans each convolution anew in every thread, so frozen passes all start from this one.
 _LAUNCHER = ThreadPoolExecutor(1)
+# Two threads that use MPS at once kill the process (pytorch issue 197805).
+_MPS_LOCK = threading.RLock()
+_FEWEST_READERS = 2  # One would prepare no batch while the GPU works.
 _LARGEST_HALF = 65504.0
 _LARGEST_BATCH = 64
 
@@ -29,9 +34,14 @@ class Runtime(NamedTuple):
         return f"{self.device.type} {str(self.dtype).removeprefix('torch.')}"
 
     @property
-    def readers(self) -> int | None:
+    def readers(self) -> int:
         """`n_jobs` for the threads that prepare batches. On a CPU the network needs the cores."""
-        return None if self.device.type == "cuda" else 1
+        if self.device.type != "cuda":
+            return 1
+        if processes := int(os.environ.get("LOCAL_WORLD_SIZE", 0)):
+            # torchrun sets OMP_NUM_THREADS to 1, however many cores there are.
+            return max(_FEWEST_READERS, joblib.cpu_count() // processes)
+        return max(_FEWEST_READERS, thread_count())
 
     def batch_size(self, side: int, has_large_maps: bool) -> int:
         """Images for one frozen pass: few on a CPU, where they then stay in the cache."""
@@ -44,16 +54,18 @@ class Runtime(NamedTuple):
         """A frozen pass. Any thread may ask for one."""
 
         def run() -> Tensor:
-            with torch.no_grad(), self.autocast():
+            with torch.no_grad(), self.autocast(), self.without_tf32():
                 return network(inputs)
 
         return _LAUNCHER.submit(run).result() if self.device.type == "cuda" else run()
 
     @contextmanager
-    def side_by_side(self, jobs: int) -> Iterator[int | None]:
+    def side_by_side(self, jobs: int) -> Iterator[int]:
         """`n_jobs` for passes of one image each. A CPU gives a core to each, not all to every."""
         threads = thread_count()
-        if self.device.type != "cpu" or not 1 < threads <= jobs:
+        # torch's number of threads is the whole process's, so only one thread may change it.
+        is_main = threading.current_thread() is threading.main_thread()
+        if self.device.type != "cpu" or not is_main or not 1 < threads <= jobs:
             yield self.readers
             return
         before = torch.get_num_threads()
@@ -65,13 +77,38 @@ class Runtime(NamedTuple):
 
     def claim(self) -> str:
         """Take this device for one of several workers, and name the back end that joins them."""
+        if self.device.type == "mps":
+            raise ValueError('Several processes cannot train on MPS: pass device="cpu".')
         if self.device.type != "cuda":
             return "gloo"
         torch.cuda.set_device(self.device)
         return "nccl"
 
-    def autocast(self) -> Any:
-        return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
+    def exclusive(self) -> AbstractContextManager:
+        """Keep other threads off a device that can serve only one."""
+        return _MPS_LOCK if self.device.type == "mps" else nullcontext()
+
+    def autocast(self) -> AbstractContextManager:
+        if self.dtype == torch.float32:
+            return nullcontext()
+        return torch.autocast(self.device.type, self.dtype)
+
+    def without_tf32(self) -> AbstractContextManager:
+        """By default cuDNN keeps only 10 bits of a float32 in its convolutions."""
+        if self.device.type != "cuda" or self.dtype != torch.float32:
+            return nullcontext()
+        cudnn = torch.backends.cudnn
+        return cudnn.flags(
+            enabled=cudnn.enabled,
+            benchmark=cudnn.benchmark,
+            deterministic=cudnn.deterministic,
+            allow_tf32=False,
+        )
+
+    @property
+    def _layout(self) -> torch.memory_format:
+        # On MPS, batch normalisation's channels-last gradients are wrong (pytorch issue 175189).
+        return torch.contiguous_format if self.device.type == "mps" else torch.channels_last
 
     def place(self, module: nn.Module, frozen: bool = False) -> nn.Module:
         """Move a module here, in eval mode: no network here uses dropout or batch statistics."""
@@ -80,14 +117,16 @@ class Runtime(NamedTuple):
             if isinstance(layer, nn.Conv2d | nn.Linear):
                 # Weights that never change are cast once, not for each batch.
                 dtype = self.dtype if frozen else torch.float32
-                layer.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+                layer.to(dtype=dtype, memory_format=self._layout)  # type: ignore[call-overload]
         return module.requires_grad_(not frozen)
 
     def tensor(self, values: np.ndarray) -> Tensor:
         """An array on the device. Images and maps, (n, h, w, c) in arrays, become (n, c, h, w)."""
         tensor = on_device(values, self.device)
         tensor = tensor.float() if tensor.dtype == torch.float16 else tensor
-        return tensor.permute(0, 3, 1, 2) if tensor.ndim == 4 else tensor
+        if tensor.ndim != 4:
+            return tensor
+        return tensor.permute(0, 3, 1, 2).contiguous(memory_format=self._layout)
 
 
 def on_device(values: Any, device: torch.device) -> Tensor:
@@ -129,7 +168,8 @@ def choose_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
     """
     check_choice("precision", precision, ("auto", "float32", "bfloat16"))
     if device == "auto" or not _is_present(device):
-        device = next(filter(_is_present, ("cuda", "mps", "cpu")))
+        is_alone = int(os.environ.get("WORLD_SIZE", 1)) == 1  # gloo takes no MPS tensors.
+        device = next(filter(_is_present, ("cuda", "mps", "cpu") if is_alone else ("cuda", "cpu")))
     if device == "cuda":
         device = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     chosen = torch.device(device)

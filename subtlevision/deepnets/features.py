@@ -134,7 +134,8 @@ class ConvDescriptors(BackboneMixin, BaseEstimator):
         """
         frozen = self._frozen_pass()
         pixels = load_image(image)
-        maps = as_array(frozen.backbone.as_map(frozen.run([Frame(pixels)])))
+        with frozen.runtime.exclusive():
+            maps = as_array(frozen.backbone.as_map(frozen.run([Frame(pixels)])))
         if maps.ndim != 4:
             raise ValueError(f"The layer {self.layer!r} has no positions: use a convolutional one.")
         ys = _cell_centres(maps.shape[1], pixels.shape[0])

@@ -244,7 +244,7 @@ class Network(BackboneEncoder):
         """`output(head, features, *context)` for each image. Heads run in float32."""
         frozen = self._frozen_pass(self.top_)
         runtime = frozen.runtime
-        head = self._make_head().restore(self.head_).to(runtime.device)
+        head = self._make_head().restore(self.head_)
 
         def compute(batch: Sequence[Frame]) -> np.ndarray:
             context = map(runtime.tensor, head.context(batch))
@@ -253,9 +253,11 @@ class Network(BackboneEncoder):
                 return as_array(output(head, features, *context))
 
         # Only the activations are stored: a head costs less than reading its output would.
-        return frozen.store.rows(
-            None, frames, compute, "Predicting", runtime.readers, _CHUNK, allocate
-        )
+        with runtime.exclusive():
+            head.to(runtime.device)
+            return frozen.store.rows(
+                None, frames, compute, "Predicting", runtime.readers, _CHUNK, allocate
+            )
 
     def transform(self, X: Any, allocate: Any = np.empty) -> np.ndarray:
         """Describe each image by the activations of `layer`.

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from ..pooling import CellMeans
 from .sections import TORCH_LOCK
 
 TIMM_NAMES = {
@@ -76,6 +77,7 @@ def _alexnet(pretrained: bool) -> nn.Module:
 
     with redirect_stdout(sys.stderr):  # It announces the download.
         model = alexnet(weights="DEFAULT" if pretrained else None, progress=False)
+    model.avgpool = CellMeans(6)
     model.classifier[6] = nn.Identity()
     return model
 
@@ -112,7 +114,7 @@ class _DenseLayers(nn.Module):
 
     def __init__(self, convolutions: Any) -> None:
         super().__init__()
-        self.pool = nn.AdaptiveAvgPool2d(7)
+        self.pool = CellMeans(7)
         self.fc1 = _as_linear(convolutions.fc1)
         self.act1 = nn.ReLU()
         self.fc2 = _as_linear(convolutions.fc2)

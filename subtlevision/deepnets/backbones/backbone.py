@@ -186,7 +186,8 @@ class Backbone:
         return _CONVOLUTION_STEP
 
     def has_class_token(self, output: Tensor) -> bool:
-        return output.ndim == 3 and self.prefix_tokens > 0
+        has_only_registers = not getattr(self.module, "has_class_token", True)
+        return output.ndim == 3 and self.prefix_tokens > 0 and not has_only_registers
 
     def as_map(self, output: Tensor, aspect: float = 1.0) -> Tensor:
         """A layer's output as (n, c, h, w), without any class tokens, or as (n, c).

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..._utils.parallel import in_threads, thread_count
 from ..._utils.validation import check_choice
 from ...images import Frame
 from ...store import FeatureStore, allocate_lean, make_key
 from ..device import Runtime, as_array, as_halves, choose_runtime
+from ..pooling import cell_means
 from .backbone import Backbone
 from .views import VIEWS, read_views
 
@@ -98,9 +99,15 @@ class FrozenPass:
         batch_size = self.runtime.batch_size(self.backbone.size, has_large_maps)
         batch_size = max(1, batch_size // views)
         label = f"Network to {self.layer}"
-        key = make_key(self.key, kind)
+        stored = partial(self._stored_rows, kind, compute)
         with self.runtime.side_by_side(len(frames) // batch_size) as threads:
-            return self.store.rows(key, frames, compute, label, threads, batch_size, allocate)
+            return self.store.rows(None, frames, stored, label, threads, batch_size, allocate)
+
+    def _stored_rows(self, kind: Any, compute: Callable, frames: Sequence[Frame]) -> Any:
+        """The key is made where the rows are: a cluster's worker may have another runtime."""
+        key = None if self.store.path is None else make_key(self.key, kind)
+        with self.runtime.exclusive():
+            return self.store.batch_rows(key, compute, frames)
 
     def _halves(self, mirror: bool, frames: Sequence[Frame]) -> np.ndarray:
         return as_halves(self.run(frames, mirror=mirror))
@@ -120,4 +127,4 @@ def _pool(maps: Tensor, pooling: Pooling) -> Tensor:
         return maps
     if pooling == "max":
         return maps.amax((2, 3))
-    return nn.functional.adaptive_avg_pool2d(maps, pooling if isinstance(pooling, int) else 1)
+    return cell_means(maps, pooling if isinstance(pooling, int) else 1)

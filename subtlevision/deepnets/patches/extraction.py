@@ -60,21 +60,21 @@ class PatchPass:
     def _used_layers(self) -> Sequence[str]:
         return self.layers[:1] if self.view.shallow else self.layers
 
+    @cached_property
+    def _key(self) -> str | None:
+        """It is made where the pass runs: a cluster's worker may have another runtime."""
+        layers = [self.backbone.key(layer) for layer in self._used_layers]
+        return make_key("patches", layers, self.view, self.runtime.name)
+
     def patches(self, frames: Sequence[Frame]) -> list[Patches]:
         """Each image runs alone, so that its patches do not depend on its batch."""
-        key = None
-        if self.store.path is not None:
-            layers = [self.backbone.key(layer) for layer in self._used_layers]
-            key = make_key("patches", layers, self.view, self.runtime.name)
         with self.runtime.side_by_side(len(frames)) as threads:
-            stored = partial(self._stored, key)
-            return map_each(stored, frames, f"Patches at {self.view.size}", threads)
+            return map_each(self._stored, frames, f"Patches at {self.view.size}", threads)
 
-    def _stored(self, key: str | None, frame: Frame) -> Patches:
-        if key is None:
-            return self._extract(frame)
-        extract = partial(self._extract, frame)
-        return Patches(*self.store.fetch(make_key(key, image_key(frame)), extract))
+    def _stored(self, frame: Frame) -> Patches:
+        key = None if self.store.path is None else make_key(self._key, image_key(frame))
+        with self.runtime.exclusive():
+            return Patches(*self.store.fetch(key, partial(self._extract, frame)))
 
     def _extract(self, frame: Frame) -> Patches:
         maps = self.maps(frame)

@@ -18,7 +18,7 @@ from ..base import BackboneEncoder, appearance_order
 from ..device import as_array, choose_runtime
 from ..training.folds import fold_numbers
 from ..training.workers import join_workers
-from .extraction import PatchPass
+from .extraction import Patches, PatchPass
 from .goals import Goal
 from .layers import patch_layers
 from .search import Found, search
@@ -98,12 +98,17 @@ class PatchNetwork(Explainable, BackboneEncoder):
     def _search(self, frames: list[Frame], goal: Goal, seed: int) -> Found:
         runtime = choose_runtime(self.device, self.precision)
         first_view = View(*self.first_view_)
-        first = self._pass(first_view).patches(frames)
+        workers = join_workers(runtime)
+
+        def read(view: View) -> list[Patches]:
+            frozen = self._pass(view)
+            workers.fill(frozen.store, frozen.patches, frames)
+            return frozen.patches(frames)
+
+        first = read(first_view)
 
         def fit(views: list[View]) -> tuple[Local, np.ndarray]:
-            patches = [
-                first if view == first_view else self._pass(view).patches(frames) for view in views
-            ]
+            patches = [first if view == first_view else read(view) for view in views]
             return fit_local(patches, goal, self.epochs, runtime, seed)
 
         plan = plan_views(frames, self.budget) if self.size is None else [[first_view]]
@@ -136,7 +141,8 @@ class PatchNetwork(Explainable, BackboneEncoder):
         scores = summaries(patches[self.first_view_]).astype(float) @ self.coef_.T + self.intercept_
         for source in self.sources_:
             local = local_of(source)
-            by_view = [local.scores(patches[view], runtime) for view in source["views"]]
+            with runtime.exclusive():
+                by_view = [local.scores(patches[view], runtime) for view in source["views"]]
             scores += source["weight"] * np.mean(by_view, axis=0)
         return scores
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ...images import Frame, context
 from ..device import on_device
+from ..pooling import cell_means
 from .attribute_heads import MapHead
 from .heads import Noise
 
@@ -92,7 +93,7 @@ class TransformerHead(_PartCropHead):
         offset = self.reducer @ (self.mean * self.scale)
         reduced = (self._correlate(self.reducer, maps) - offset[:, None]).relu()
         reduced = reduced.unflatten(2, maps.shape[2:])
-        layout = nn.functional.adaptive_avg_pool2d(reduced, _LOCALISER_SIDE)
+        layout = cell_means(reduced, _LOCALISER_SIDE)
         boxes = (layout.flatten(1) @ self.localiser.T).unflatten(1, (-1, 4)).sigmoid()
         halves = 0.1 + 0.4 * boxes[..., None, 2:]
         return self._pool(_crops(boxes[..., :2], maps, halves), maps)

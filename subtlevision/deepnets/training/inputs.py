@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ import psutil
 from ...images import Frame
 from ..backbones import FrozenPass
 from ..backbones.views import crop_margin, squash
+from .workers import join_workers
 
 _MEMORY_SHARE = 0.25  # of what is free
 
@@ -49,9 +51,11 @@ class StoredViews:
     """Activations. With `mirrors`, an image and its mirror take turns from epoch to epoch."""
 
     def __init__(self, frames: Sequence[Frame], frozen: FrozenPass, mirrors: bool) -> None:
-        self.views = [frozen.activations(frames)]
-        if mirrors:
-            self.views.append(frozen.activations(frames, mirror=True))
+        self.views = []
+        for mirror in (False, True) if mirrors else (False,):
+            activations = partial(frozen.activations, mirror=mirror)
+            join_workers(frozen.runtime).fill(frozen.store, activations, frames)
+            self.views.append(activations(frames))
 
     def batch(self, indices: np.ndarray, epoch: int) -> np.ndarray:
         return np.stack([self.views[(index + epoch) % len(self.views)][index] for index in indices])

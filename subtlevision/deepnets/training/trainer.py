@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from ..._utils.parallel import in_threads, progress, thread_count
+from ..._utils.parallel import in_threads, progress
 from ...store import FeatureStore
 from ..device import Runtime
 from .objectives import Objective
@@ -86,7 +86,7 @@ class Trainer:
         is_first_worker = self.workers.rank == 0
         checkpoint_due = 0.0
         epochs = range(len(history), len(self.rates))
-        with progress("Training", len(epochs), "epoch") as bar:
+        with progress("Training", len(epochs), "epoch") as bar, self.runtime.without_tf32():
             for epoch in epochs:
                 history.append(self._epoch(epoch, shared, optimizer, objective, read, bar))
                 if history[-1] > _RUNAWAY * max(history[0], 1):
@@ -162,7 +162,7 @@ class Trainer:
             return _Batch(read(share.T.ravel(), epoch), share, weight, len(batch))
 
         starts = range(0, len(rows), self.batch_size)
-        return in_threads(prepare, starts, thread_count(self.runtime.readers))
+        return in_threads(prepare, starts, self.runtime.readers)
 
     def _finite_mean(self, loss: Tensor, epoch: int) -> float:
         mean = self.workers.mean(loss)

@@ -2,10 +2,13 @@
 
 import atexit
 import os
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from torch import Tensor, distributed
 
+from ...images import Frame
+from ...store import FeatureStore
 from ..device import Runtime
 
 
@@ -21,6 +24,14 @@ class Workers(NamedTuple):
         if self.size > 1:
             distributed.broadcast_object_list(values)
         return values[0]
+
+    def fill(self, store: FeatureStore, compute: Callable, frames: Sequence[Frame]) -> None:
+        """Have each worker `compute` its share of the frames into the store, and wait for all."""
+        if self.size == 1 or store.path is None:
+            return
+        if share := frames[self.rank :: self.size]:
+            compute(share)
+        distributed.barrier()
 
     def mean(self, value: Tensor) -> float:
         """The mean of each worker's value."""
