@@ -9,8 +9,8 @@ os.environ["SUBTLEVISION_PROGRESS"] = "0"
 
 
 @pytest.fixture(autouse=True)
-def own_environment():
-    with patch.dict(os.environ):
+def own_environment(tmp_path_factory):
+    with patch.dict(os.environ, TORCH_HOME=str(tmp_path_factory.getbasetemp() / "torch")):
         yield
 
 

@@ -1,3 +1,4 @@
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,9 +15,8 @@ from subtlevision.deepnets import (
     WeightsUnavailableError,
     is_backbone,
 )
-from subtlevision.deepnets.backbones import FrozenPass, compiled, load_backbone
+from subtlevision.deepnets.backbones import FrozenPass, load_backbone
 from subtlevision.deepnets.backbones.architectures import TIMM_NAMES
-from subtlevision.deepnets.backbones.loading import _load_named
 from subtlevision.deepnets.device import Runtime, choose_runtime
 from subtlevision.encodings import VLAD
 
@@ -48,35 +48,22 @@ def test_vgg_layers_equal_a_plain_float32_pass():
         assert cosines(rows, expected.flatten().numpy()) >= 0.999
 
 
-@pytest.fixture
-def compiled_vit(monkeypatch):
-    """A small transformer that counts as one of ours, with nothing kept from an earlier use."""
-    monkeypatch.setitem(TIMM_NAMES, "small", "test_vit")
-
-    def load():
-        _load_named.cache_clear()
-        return load_backbone("small", "random", 64, any_shape=True)
-
-    return load
-
-
 @torch.no_grad()
-def test_a_compiled_pass_takes_any_shape_and_its_graph_is_stored(
-    compiled_vit, tmp_path, monkeypatch
-):
-    store = FeatureStore(tmp_path)
+def test_a_compiled_pass_takes_any_shape_and_its_graph_is_stored(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
 
     def infer(backbone, pixels):
-        return FrozenPass(backbone, "tokens", store, "cpu", "float32").infer(pixels)
+        return FrozenPass(backbone, "tokens", FeatureStore(None), "cpu", "float32").infer(pixels)
 
-    backbone = compiled_vit()
+    monkeypatch.setitem(TIMM_NAMES, "small", "test_vit")
+    backbone = load_backbone("small", "random", 64, any_shape=True)
     for shape in ((64, 64), (32, 112)):
         pixels = torch.randn(3, 3, *shape)
         expected = backbone.section(None, "tokens").eval()(pixels)
         torch.testing.assert_close(infer(backbone, pixels), expected, atol=1e-3, rtol=0)
-    assert store.info()["entries"] == 1
-    monkeypatch.setattr(compiled, "_convert", None)
-    assert torch.equal(infer(compiled_vit(), pixels[1:2]), infer(backbone, pixels)[1:2])
+    reopened = pickle.loads(pickle.dumps(backbone))
+    assert torch.equal(infer(reopened, pixels[1:2]), infer(backbone, pixels)[1:2])
+    assert "_sections" not in vars(reopened)  # The network was never built.
 
 
 def test_openvinos_telemetry_is_never_loaded(tmp_path):

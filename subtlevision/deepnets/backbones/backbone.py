@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,14 @@ import torch
 from torch import Tensor, nn
 
 from ...images import pixel_key
-from ...store import FeatureStore, make_key
+from ...store import make_key
 from ..device import Runtime, on_device
 from .architectures import TIMM_NAMES, build
-from .compiled import CompiledSection, Traceable
+from .compiled import CompiledSection, Traceable, compiled_store
 from .fusion import fuse
-from .layers import named_layers
+from .outline import Outline, outline_of
 from .sections import TORCH_LOCK, Sections, named_tensors
 
-_CONVOLUTION_STEP = 16
 _LISTED_MODULES = 20  # in the message for an unknown layer
 
 Frozen = Callable[[Tensor], Tensor]
@@ -58,8 +58,26 @@ class Backbone:
         return {}
 
     @cached_property
-    def _layers(self) -> dict[str, str]:
-        return named_layers(self.module)
+    def _answers(self) -> dict[Any, Any]:
+        return {}
+
+    @property
+    def _is_compilable(self) -> bool:
+        """Whether this is one of our own named networks. Tracing can get others wrong."""
+        return self.identity in TIMM_NAMES.values()
+
+    def _ask_structure(self, question: Any, answer: Callable[[], Any]) -> Any:
+        """Answers are kept with the compiled graphs: to import timm and build takes seconds."""
+        if question not in self._answers:
+            key = None
+            if self._is_compilable:
+                key = make_key(self.identity, self.size, self.any_shape, version("timm"), question)
+            self._answers[question] = compiled_store().fetch(key, answer)
+        return self._answers[question]
+
+    @property
+    def _outline(self) -> Outline:
+        return self._ask_structure("outline", lambda: outline_of(self.module))
 
     @property
     def module(self) -> Any:
@@ -69,7 +87,7 @@ class Backbone:
     @property
     def layers(self) -> dict[str, str]:
         """The papers' names for the layers, from the input up, each with its module's path."""
-        return self._layers
+        return self._outline["layers"]
 
     def path(self, layer: str) -> str:
         """A layer's place among the modules."""
@@ -88,7 +106,9 @@ class Backbone:
 
     def weight_names(self, start: str | None, end: str) -> list[str]:
         """The weights that lie above `start`, up to and with `end`."""
-        names = list(named_tensors(self._cut(start, end)))
+        names = self._ask_structure(
+            (start, end), lambda: list(named_tensors(self._cut(start, end)))
+        )
         for name in names:
             if name not in self.arrays and "_constant" not in name:  # Tracing makes constants.
                 raise ValueError(f"{end!r} lies above the layers that were fitted ({name}).")
@@ -109,7 +129,7 @@ class Backbone:
         kept = {name: self.arrays[name] for name in self.weight_names(None, layer)}
         backbone = replace(self, arrays=kept | updates)
         digests = self._digests | {name: pixel_key(values) for name, values in updates.items()}
-        vars(backbone).update(_sections=self._sections, _digests=digests)
+        vars(backbone).update(_sections=self._sections, _answers=self._answers, _digests=digests)
         if not updates:
             vars(backbone).update(_frozen_sections=self._frozen_sections)
         return backbone
@@ -129,27 +149,23 @@ class Backbone:
             return copy.deepcopy(original, substitutes)
 
     def frozen_section(
-        self, start: str | None, end: str, runtime: Runtime, graphs: FeatureStore | None = None
+        self, start: str | None, end: str, runtime: Runtime, may_compile: bool = False
     ) -> Frozen:
-        """A section made fast and placed. That takes longer than an image does, so it is kept.
-
-        With a store for `graphs`, one of our own named networks is compiled for a CPU.
-        """
-        is_known = self.identity in TIMM_NAMES.values()  # Tracing can get others wrong.
-        compiles = graphs is not None and is_known and runtime.device.type == "cpu"
+        """A section made fast and placed. That takes longer than an image does, so it is kept."""
+        compiles = may_compile and self._is_compilable and runtime.device.type == "cpu"
         place = start, end, runtime, compiles
         with TORCH_LOCK:
-            if place in self._frozen_sections:
-                return self._frozen_sections[place]
-            section: Frozen
-            if graphs is not None and compiles:
-                key = make_key(self.key(end), start, self.any_shape)
-                traceable = partial(self._traceable, start, end)
-                section = CompiledSection(traceable, key, runtime.dtype, graphs)
-            else:
-                section = fuse(self.section(start, end), runtime)
-            self._frozen_sections[place] = section
-            return section
+            if place not in self._frozen_sections:
+                make = self._compiled if compiles else self._fused
+                self._frozen_sections[place] = make(start, end, runtime)
+            return self._frozen_sections[place]
+
+    def _fused(self, start: str | None, end: str, runtime: Runtime) -> Frozen:
+        return fuse(self.section(start, end), runtime)
+
+    def _compiled(self, start: str | None, end: str, runtime: Runtime) -> Frozen:
+        key = make_key(self.key(end), start, self.any_shape)
+        return CompiledSection(partial(self._traceable, start, end), key, runtime.dtype)
 
     @torch.no_grad()
     def _traceable(self, start: str | None, end: str) -> Traceable:
@@ -168,26 +184,17 @@ class Backbone:
         return torch.addcmul(offset, pixels, gain)
 
     @property
-    def prefix_tokens(self) -> int:
-        """How many of a transformer's tokens are no patch: the class token and any registers."""
-        return getattr(self.module, "num_prefix_tokens", 0)
-
-    @property
     def takes_any_shape(self) -> bool:
         """Whether images may have other sides than `size`, in multiples of `step`."""
-        config = getattr(self.module, "pretrained_cfg", {})
-        return getattr(self.module, "dynamic_img_size", not config.get("fixed_input_size"))
+        return self._outline["takes_any_shape"]
 
     @property
     def step(self) -> int:
         """The side of a transformer's patch, or a usual stride."""
-        if getattr(self.module, "dynamic_img_size", False):
-            return self.module.patch_embed.patch_size[0]
-        return _CONVOLUTION_STEP
+        return self._outline["step"]
 
     def has_class_token(self, output: Tensor) -> bool:
-        has_only_registers = not getattr(self.module, "has_class_token", True)
-        return output.ndim == 3 and self.prefix_tokens > 0 and not has_only_registers
+        return output.ndim == 3 and self._outline["has_class_token"]
 
     def as_map(self, output: Tensor, aspect: float = 1.0) -> Tensor:
         """A layer's output as (n, c, h, w), without any class tokens, or as (n, c).
@@ -195,13 +202,13 @@ class Backbone:
         `aspect` is the input's width over its height.
         """
         if output.ndim == 3:
-            patches = output[:, self.prefix_tokens :]
+            patches = output[:, self._outline["prefix_tokens"] :]
             count = patches.shape[1]
             rows = round(math.sqrt(count / aspect))
             if rows * round(rows * aspect) != count:
                 rows = 1
             return patches.unflatten(1, (rows, -1)).permute(0, 3, 1, 2)
-        if output.ndim == 4 and getattr(self.module, "output_fmt", None) == "NHWC":
+        if output.ndim == 4 and self._outline["is_channels_last"]:
             _, height, width, channels = output.shape
             if height == width != channels:
                 return output.permute(0, 3, 1, 2)

@@ -1,4 +1,4 @@
-"""Frozen sections on a CPU, compiled by OpenVINO. The store keeps their graphs."""
+"""Frozen sections on a CPU, compiled by OpenVINO."""
 
 import sys
 import tempfile
@@ -15,11 +15,18 @@ from torch import Tensor, nn
 from ..._utils.parallel import process_threads
 from ...store import FeatureStore, make_key
 
+_STORE_BYTES = 4 * 10**9
+
 
 class Traceable(NamedTuple):
     section: nn.Module
     example: Tensor  # an input for one image
     free_axes: tuple[int, ...]  # those of the input that may have other lengths
+
+
+def compiled_store() -> FeatureStore:
+    """The user's one store of graphs, in torch's cache folder. `predict` has no other."""
+    return FeatureStore(Path(torch.hub.get_dir()).with_name("subtlevision"), _STORE_BYTES)
 
 
 @cache
@@ -39,15 +46,11 @@ class CompiledSection:
     """
 
     def __init__(
-        self,
-        prepare: Callable[[], Traceable],
-        key: str | None,
-        dtype: torch.dtype,
-        store: FeatureStore,
+        self, prepare: Callable[[], Traceable], key: str | None, dtype: torch.dtype
     ) -> None:
         openvino = _openvino()
         graph_key = make_key(key, "graph", openvino.__version__)
-        graph, weights = store.fetch(graph_key, lambda: _convert(*prepare()))
+        graph, weights = compiled_store().fetch(graph_key, lambda: _convert(*prepare()))
         self._weights = np.require(weights, requirements="W")  # The model reads them in place.
         core = openvino.Core()
         model = core.read_model(graph.encode(), openvino.Tensor(self._weights, shared_memory=True))

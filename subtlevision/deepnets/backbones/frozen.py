@@ -67,8 +67,8 @@ class FrozenPass:
 
     def infer(self, inputs: Tensor) -> Tensor:
         """The layer's output, from normalised pixels or from the output of `start`."""
-        graphs = None if self.is_trained else self.store
-        section = self.backbone.frozen_section(self.start, self.layer, self.runtime, graphs)
+        may_compile = not self.is_trained
+        section = self.backbone.frozen_section(self.start, self.layer, self.runtime, may_compile)
         return self.runtime.infer(section, inputs)
 
     def activations(self, frames: Sequence[Frame], mirror: bool = False) -> np.ndarray:
