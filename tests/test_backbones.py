@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import timm
 import torch
+import torchvision
 from safetensors.torch import save_file
 from torch import nn
 
-from subtlevision import FeatureStore, compare
+from subtlevision import FeatureStore, Frame, compare
 from subtlevision.deepnets import (
     ConvDescriptors,
     DeepFeatures,
@@ -79,6 +80,21 @@ def test_openvinos_telemetry_is_never_loaded(tmp_path):
     assert result.returncode == 0, result.stderr
     unguarded = python(f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import openvino")
     assert "telemetry" in unguarded.stderr
+
+
+@torch.no_grad()
+@pytest.mark.parametrize(("name", "classifier"), [("alexnet", "classifier.6"), ("resnet101", "fc")])
+def test_weights_as_torchvision_publishes_them(name, classifier, tmp_path):
+    model = torchvision.models.get_model(name).eval()
+    torch.save(model.state_dict(), tmp_path / "weights.pth")
+    model.set_submodule(classifier, nn.Identity())
+    image = texture(96, 96)
+    # A trained network is not compiled, which would take longer than this test may.
+    backbone = load_backbone(name, tmp_path / "weights.pth", 96)
+    frozen = FrozenPass(
+        backbone, "embedding", FeatureStore(None), "cpu", "float32", is_trained=True
+    )
+    assert cosines(frozen.features([Frame(image)]), model(as_input(image)).numpy()) > 0.99999
 
 
 @torch.no_grad()
