@@ -1,7 +1,11 @@
-"""Table 3 of the SoSNet paper: sunrise or sunset. The easy task gives its Table 1."""
+"""Table 3 of the SoSNet paper: sunrise or sunset. The easy task gives its Table 1.
+
+Any table of two classes with a `pair` column can stand in for the webcams.
+"""
 
 import argparse
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,14 +17,16 @@ from subtlevision._utils.partitions import number_groups
 from subtlevision._utils.wording import with_interval
 from subtlevision.cli import console, options
 from subtlevision.cli.comparing import chosen_methods, finish, run_comparison
-from subtlevision.datasets import load_sunrise_sunset
+from subtlevision.datasets import load_data, load_sunrise_sunset
 from subtlevision.evaluation.splits import Split, folds_of, mask_fold
-from subtlevision.methods import find_method
+from subtlevision.evaluation.splitting import choose_split
+from subtlevision.methods import Method, find_method
 from subtlevision.tasks import OVERALL
 
+ON_PAIRS = ("siamesenet", "sosnet-rand", "sosnet")
 METHODS = (
     *("chance", "pixels", "fv-sp", "fv", "vlad-aug", "bovw-aug"),
-    *("alexnet", "nin", "vgg16", "resnet101", "siamesenet", "sosnet-rand", "sosnet"),
+    *("alexnet", "nin", "vgg16", "resnet101", *ON_PAIRS),
     "best-sunrise",
 )
 ABLATION = {
@@ -28,7 +34,6 @@ ABLATION = {
     for pairing in ("selective", "random")
     for loss in ("ranking", "contrastive", "none")
 }
-COLUMNS = {"sunrise": "recall_sunrise", "sunset": "recall_sunset", "mean": "macc"}
 PAIR_COLUMNS = {
     limit.replace("_", " "): f"pair_{limit}"
     for limit in ("random", "same_day", "same_place", "same_day_and_place")
@@ -69,29 +74,59 @@ def score_table(result: Comparison, group: str, columns: dict[str, str]) -> pd.D
 
 
 def add_tables(result: Comparison) -> None:
-    tables = {"Class accuracy, mean over test cameras, %": score_table(result, OVERALL, COLUMNS)}
+    classes = np.unique(result.data.target)
+    columns = {str(name): f"recall_{name}" for name in classes} | {"mean": "macc"}
+    over = ", mean over test cameras" if result.data.cameras else ""
+    tables = {f"Class accuracy{over}, %": score_table(result, OVERALL, columns)}
     for camera in result.scorer.members:
-        tables[f"Class accuracy on {camera}, %"] = score_table(result, camera, COLUMNS)
+        tables[f"Class accuracy on {camera}, %"] = score_table(result, camera, columns)
     pairs = score_table(result, OVERALL, PAIR_COLUMNS)
-    tables["Which of a pair is the sunrise, % of all test pairs"] = pairs
+    tables["Pairs put in the right order, % of all test pairs"] = pairs
     result.tables |= {title: table for title, table in tables.items() if not table.empty}
 
 
-def main(arguments: argparse.Namespace) -> int:
-    webcams = arguments.data
-    if not webcams:
+def load(arguments: argparse.Namespace) -> Dataset:
+    if not arguments.data:
         webcams, _ = simulated_webcams(arguments.cache, n_cameras=8, n_days=16, n_test_cameras=3)
-    data = load_sunrise_sunset(webcams, arguments.tolerance)
-    usual = list(ABLATION) if arguments.ablation else METHODS
+        return load_sunrise_sunset(webcams, arguments.tolerance)
+    if not Path(arguments.data).is_file():
+        return load_sunrise_sunset(arguments.data, arguments.tolerance)
+    data = load_data(arguments.data, "classify")
+    if not data.has("pair_id") or len(set(data.target)) != 2:
+        raise ValueError(f"{arguments.data} needs two classes, and a pair for each image.")
+    if arguments.task == "easy":
+        raise ValueError("--task easy is for webcams. A table is split as `compare` splits it.")
+    return data
+
+
+def make_split(data: Dataset, arguments: argparse.Namespace) -> Split:
+    if not data.cameras:
+        return choose_split(data, store=arguments.cache)
     days = number_groups(frame.pair_id for frame in data.images)
-    make_split = easy_split if arguments.task == "easy" else hard_split
+    return easy_split(data, days) if arguments.task == "easy" else hard_split(data, days)
+
+
+def variants(arguments: argparse.Namespace) -> dict[str, Method]:
+    """The networks that are trained here, with the backbone and the epochs that were asked for."""
+    asked = {"backbone": arguments.backbone, "epochs": arguments.epochs}
+    changes = {name: value for name, value in asked.items() if value}
+    networks = {name: find_method(name) for name in ON_PAIRS} | ABLATION
+    return {label: method.with_parameters(**changes) for label, method in networks.items()}
+
+
+def main(arguments: argparse.Namespace) -> int:
+    data = load(arguments)
+    usual = METHODS if data.cameras else ("chance", "pixels", *ON_PAIRS)
+    if arguments.ablation:
+        usual = list(ABLATION)
+    title = f"Sunrise or sunset, {arguments.task} task" if data.cameras else "Learning from pairs"
     result = run_comparison(
         arguments,
-        chosen_methods(arguments, data.task, usual, variants=ABLATION),
+        chosen_methods(arguments, data.task, usual, variants=variants(arguments)),
         data,
-        make_split(data, days),
-        title=f"Sunrise or sunset, {arguments.task} task",
-        average_groups=True,
+        make_split(data, arguments),
+        title=title,
+        average_groups=bool(data.cameras),
         simulated=not arguments.data,
         diagnose=False,
     )
@@ -103,9 +138,13 @@ def main(arguments: argparse.Namespace) -> int:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--data", metavar="WEBCAMS", help="a webcam folder (default: simulated cameras)")
+    add("--data", metavar="WEBCAMS|TABLE", help="default: simulated cameras")
     add("--task", choices=("hard", "easy"), default="hard", help="hard tests on unseen cameras")
     add("--tolerance", type=float, default=30, help="minutes from sunrise or sunset (default: 30)")
     add("--ablation", action="store_true", help="run each pairing with each pair loss instead")
+    add(
+        "--backbone", metavar="NAME", help="for the networks that learn from pairs (default: vgg16)"
+    )
+    add("--epochs", type=options.positive, metavar="N", help="for those too (default: 20)")
     options.add_comparison(parser, out="results/table3", cache=CACHE)
     sys.exit(console.run(main, parser.parse_args()))

@@ -7,7 +7,7 @@ import pytest
 
 from subtlevision.methods import Setup
 
-from .helpers import ROOT, made_small
+from .helpers import ROOT, made_small, striped, write_images
 
 
 @pytest.fixture
@@ -56,6 +56,19 @@ def test_table_3_keeps_cameras_or_days_on_one_side(experiment, cameras):
     assert len(predictions) == split.image.nunique()
     day = split.image.str[:-11]
     assert split.groupby([split.fold, day]).side.nunique().max() == 1
+
+
+def test_table_3_takes_a_table_of_pairs(experiment, tmp_path):
+    labels = ["good", "bad"] * 10
+    images = write_images(tmp_path / "data", [striped(n % 2, n) for n in range(20)])
+    table = pd.DataFrame({"image": images, "label": labels, "pair": [n // 2 for n in range(20)]})
+    table["split"] = ["train"] * 14 + ["test"] * 6
+    table.to_csv(tmp_path / "data" / "pairs.csv", index=False)
+    options = "--methods", "selective/ranking", "--backbone", "dinov2-small"
+    out, predictions, _ = experiment("table3.py", "--data", tmp_path / "data/pairs.csv", *options)
+    assert predictions.image.tolist() == images[14:]
+    assert "good" in out and "sunrise" not in out
+    assert "test_vit" in settings_in(tmp_path)[0]  # What `made_small` puts for that backbone.
 
 
 def test_table_4_trains_on_the_first_year(experiment, cameras, tmp_path):
