@@ -12,7 +12,7 @@ from ..backbones.views import resize
 
 BASE_SIZE = 224
 _LARGEST_WHOLE = 336  # Attention costs the square of a tile's patches.
-_MOST_ENLARGED = 1.25  # times the images' own size
+_MOST_ENLARGED = 1.5  # times the images' own size
 _MEASURED_IMAGES = 9
 _TOKEN = 14  # pixels a side, by which a budget is counted for any backbone
 _SHALLOW_COST = 0.5  # of a whole pass
