@@ -14,6 +14,7 @@ SUITES = {
     "interfaces": "workflows",
     "experiment": "workflows",
     "scenes": "workflows",
+    "commands": "commands",
     "networks": "networks",
     "training": "networks",
     "gpu": "gpu",

@@ -13,6 +13,10 @@ from subtlevision import load_image
 scratch = tempfile.TemporaryDirectory()
 
 
+def new_folder():
+    return tempfile.mkdtemp(dir=scratch.name)
+
+
 def photograph(arguments, width=640, height=480):
     image = load_image(arguments.image) if arguments.image else load_sample_image("china.jpg")
     return cv2.resize(

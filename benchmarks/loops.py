@@ -47,8 +47,9 @@ def _batches(images, steps, rows):
         yield [it.to(DEVICE, non_blocking=True) for it in batch]
 
 
-def network(name, layer, pretrained=True):
-    model = timm.create_model(TIMM_NAMES[name], pretrained=pretrained, num_classes=0).eval()
+def network(name, layer, pretrained=True, side=224):
+    options = {"img_size": side} if "dinov2" in name else {}
+    model = timm.create_model(TIMM_NAMES[name], pretrained, num_classes=0, **options).eval()
     if layer == "pool4":
         return model.features[:24].to(DEVICE)
     if layer == "fc6":

@@ -1,34 +1,62 @@
-"""The networks beside plain float32 torch loops, on every core."""
+"""The networks beside the fastest runtimes and plain torch loops, on every core."""
 
 from functools import partial
 
 import numpy as np
+from sklearn.metrics.pairwise import paired_cosine_distances
 
 from subtlevision.datasets import load_sunrise_sunset, simulate_webcams
 from subtlevision.deepnets import ConceptSharingNetwork, DeepFeatures, SoSNetClassifier
 
 from . import loops
 from .images import as_files, crops, scratch
-from .timing import Case
+from .timing import Case, every_core
+
+FROZEN = (  # backbone, layer, side
+    ("dinov2-small", "embedding", 224),
+    ("dinov2-small", "embedding", 322),
+    ("vgg16", "pool4", 224),
+    ("resnext50", "embedding", 224),
+)
+IMAGES = 32
 
 
 def networks(arguments):
-    paths = as_files(crops(32, 640, 480), "photo")
-    for name, layer in (("vgg16", "pool4"), ("resnext50", "embedding")):
-        plain = partial(loops.features, loops.network(name, layer))
-        plain(paths[:2])
-        for precision in ("auto", "float32"):
-            encoder = DeepFeatures(name, layer, precision=precision).fit()
-            encoder.transform(paths[:8])
-            title = f"`DeepFeatures`, {name} {layer}, 32 images, precision {precision}"
-            yield Case(
-                title, partial(encoder.transform, paths), {"plain loop": partial(plain, paths)}
-            )
+    with every_core():
+        for name, layer, side in FROZEN:
+            yield from _frozen(name, layer, side)
+        yield _attributes()
+
+
+def _frozen(name, layer, side):
+    from .runtimes import with_onnx_runtime, with_openvino
+
+    images = crops(IMAGES, side, side)
+    model = loops.network(name, layer, side=side)
+    in_onnx = partial(with_onnx_runtime(model, side), images)
+    exact = in_onnx().reshape(IMAGES, -1)
+    for precision in ("bfloat16", "float32"):
+        encoder = DeepFeatures(name, layer, size=side, precision=precision).fit()
+        cosine = 1 - paired_cosine_distances(encoder.transform(images), exact).max()
+        peers = {"OpenVINO": partial(with_openvino(model, side, precision), images)}
+        if precision == "float32":
+            peers["ONNX Runtime"] = in_onnx
+        yield Case(
+            f"`DeepFeatures`, {name} at {side}, {IMAGES} arrays, {precision}",
+            partial(encoder.transform, images),
+            peers,
+            note=partial("least cosine to float32 {:.4f}".format, cosine),
+            is_repeated=True,
+        )
+
+
+def _attributes():
+    paths = as_files(crops(IMAGES, 640, 480), "photo")
     labels = np.eye(8)[:, np.arange(204) % 8]
     network = ConceptSharingNetwork(loops.ATTRIBUTES, epochs=1).fit(paths[:8], labels)
     backbone = DeepFeatures(network.backbone, network.top_, pooling="avg", size=network.size).fit()
     backbone.transform(paths[:8])
-    yield Case(
+    return Case(
         "CSN, 204 attributes, 32 images",
         partial(network.predict_proba, paths),
         {"its backbone alone": partial(backbone.transform, paths)},
@@ -36,6 +64,11 @@ def networks(arguments):
 
 
 def training(arguments):
+    with every_core():
+        yield from _sosnet(arguments)
+
+
+def _sosnet(arguments):
     data = load_sunrise_sunset(arguments.webcams or simulate_webcams(scratch.name, 4, 20)[0])
     days = np.random.default_rng(0).permutation(len(data.images) // 2)
     count = min(len(days) // 2, 64)

@@ -1,14 +1,21 @@
 """How a case is measured."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from unittest.mock import patch
 
 import psutil
 
 _LONG = 1.0  # seconds: a call this long is timed once
+
+
+def every_core():
+    """A context that lifts the limit of one thread, for us and for the commands that we start."""
+    return patch.dict(os.environ, OMP_NUM_THREADS=str(os.cpu_count()))
 
 
 def peak_memory(function: Callable, is_command: bool = False) -> tuple[float, float]:
@@ -53,6 +60,7 @@ class Case:
     floor: Callable | None = None
     note: Callable[[], str] | None = None
     is_command: bool = False  # Ours runs in a process of its own.
+    is_repeated: bool = False  # Even a long call takes its best of several.
 
     def row(self) -> str:
         contenders = {"ours": self.ours, **self.peers}
@@ -62,7 +70,7 @@ class Case:
         best = {name: first if name == "ours" else _timed(it) for name, it in contenders.items()}
         for _ in range(3):
             for name, function in contenders.items():
-                if best[name] < _LONG:
+                if best[name] < _LONG or self.is_repeated:
                     repeats = min(30, int(0.15 / best[name]) + 1)
                     best[name] = min(best[name], *(_timed(function) for _ in range(repeats)))
         peers = [

@@ -3,7 +3,6 @@
 import copy
 import subprocess
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -22,12 +21,8 @@ from subtlevision.encodings.codebooks import fit_pca
 
 from . import peers
 from .classical import finishers, fitted, points_of
-from .images import as_files, crops, scratch
+from .images import as_files, crops, new_folder, scratch
 from .timing import Case
-
-
-def new_folder():
-    return tempfile.mkdtemp(dir=scratch.name)
 
 
 def shell(*words):
