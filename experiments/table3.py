@@ -106,10 +106,9 @@ def make_split(data: Dataset, arguments: argparse.Namespace) -> Split:
     return easy_split(data, days) if arguments.task == "easy" else hard_split(data, days)
 
 
-def variants(arguments: argparse.Namespace) -> dict[str, Method]:
-    """The networks that are trained here, with the backbone and the epochs that were asked for."""
-    asked = {"backbone": arguments.backbone, "epochs": arguments.epochs}
-    changes = {name: value for name, value in asked.items() if value}
+def variants(backbone: str | None) -> dict[str, Method]:
+    """The networks that learn from pairs, on the backbone that was asked for."""
+    changes = {"backbone": backbone} if backbone else {}
     networks = {name: find_method(name) for name in ON_PAIRS} | ABLATION
     return {label: method.with_parameters(**changes) for label, method in networks.items()}
 
@@ -122,7 +121,7 @@ def main(arguments: argparse.Namespace) -> int:
     title = f"Sunrise or sunset, {arguments.task} task" if data.cameras else "Learning from pairs"
     result = run_comparison(
         arguments,
-        chosen_methods(arguments, data.task, usual, variants=variants(arguments)),
+        chosen_methods(arguments, data.task, usual, variants=variants(arguments.backbone)),
         data,
         make_split(data, arguments),
         title=title,
@@ -145,6 +144,5 @@ if __name__ == "__main__":
     add(
         "--backbone", metavar="NAME", help="for the networks that learn from pairs (default: vgg16)"
     )
-    add("--epochs", type=options.positive, metavar="N", help="for those too (default: 20)")
     options.add_comparison(parser, out="results/table3", cache=CACHE)
     sys.exit(console.run(main, parser.parse_args()))

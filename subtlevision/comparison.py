@@ -110,6 +110,7 @@ def compare(
     profile: str = "quick",
     weights: Mapping[str, str] | None = None,
     size: int | None = None,
+    epochs: int | None = None,
     device: str | None = None,
     seeds: int = 1,
     tune: bool = False,
@@ -145,6 +146,8 @@ def compare(
         A backbone's name to a file of weights, or to "random".
     size : int, optional
         The side at which the named networks see images.
+    epochs : int, optional
+        How long the named networks train.
     device : str, optional
         Where the named networks run, such as "cpu" or "cuda".
     seeds : int, default=1
@@ -186,7 +189,14 @@ def compare(
         seeds=seeds, tune=tune, diagnose=bool(out) if diagnose is None else diagnose
     )
     with store_or_temporary(store) as store:  # Folds share what does not depend on them.
-        setup = Setup(store=store, profile=profile, weights=weights or {}, size=size, device=device)
+        setup = Setup(
+            store=store,
+            profile=profile,
+            weights=weights or {},
+            size=size,
+            epochs=epochs,
+            device=device,
+        )
         candidates, unavailable = prepare_all(methods, data, setup)
         result = Comparison(
             data,

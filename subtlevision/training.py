@@ -40,6 +40,7 @@ def train(
     profile: str = "quick",
     weights: Mapping[str, str] | None = None,
     size: int | None = None,
+    epochs: int | None = None,
     device: str | None = None,
     tune: bool = False,
     score: bool = True,
@@ -53,7 +54,7 @@ def train(
         score is cross-validated, and then all images are learnt from.
     method : str, Method or estimator, optional
         By default the one that is recommended for the data.
-    store, profile, weights, size, device, tune
+    store, profile, weights, size, epochs, device, tune
         As for `compare`.
     score : bool, default=True
         False saves the fits of a cross-validation. A regression then has no intervals.
@@ -64,7 +65,9 @@ def train(
     """
     data = as_dataset(data, None)
     method = recommended_method(data) if method is None else method
-    setup = Setup(store=store, profile=profile, weights=weights or {}, size=size, device=device)
+    setup = Setup(
+        store=store, profile=profile, weights=weights or {}, size=size, epochs=epochs, device=device
+    )
     candidate = setup.prepare(method, data)
     setup.check_weights_are_used([candidate.estimator])
     protocol = Protocol(tune=tune)

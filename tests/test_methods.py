@@ -39,10 +39,12 @@ def test_a_backbone_is_a_method(name):
     assert make_method(name)[0].backbone == name
 
 
-def test_size_and_device_go_to_networks_alone():
-    setup = Setup(size=96, device="cpu")
+def test_size_epochs_and_device_go_to_networks_alone():
+    setup = Setup(size=96, epochs=3, device="cpu")
     network = setup.build(find_method("dinov2"), "classify")[0]
     assert (network.size, network.device) == (96, "cpu")
+    ensemble = setup.build(find_method("best-attributes"), "attributes")
+    assert (ensemble.first.epochs, ensemble.second.epochs) == (3, 3)
     assert setup.build(find_method("pixels"), "classify")[0].size == 32
 
 

@@ -89,6 +89,7 @@ def add_setup(parser: ArgumentParser, cache: str = "cache") -> None:
         help="quick (the default) is for a CPU, paper for a GPU",
     )
     add("--size", type=positive, metavar="PIXELS", help="the side at which networks see images")
+    add("--epochs", type=positive, metavar="N", help="how long networks train")
     add(
         "--weights",
         type=_weights,
@@ -107,6 +108,7 @@ def setup_of(arguments: Namespace) -> dict[str, Any]:
         "profile": arguments.profile,
         "weights": dict(arguments.weights),
         "size": arguments.size,
+        "epochs": arguments.epochs,
         "device": arguments.device,
     }
 

@@ -89,6 +89,8 @@ class Setup:
         A backbone's name to a file of weights, or to "random".
     size : int or None
         The side at which networks see images. None leaves each its own.
+    epochs : int or None
+        How long networks train. None leaves each its own.
     device : str or None
         Where networks run. None leaves the choice to them.
     """
@@ -97,6 +99,7 @@ class Setup:
     profile: str = "quick"
     weights: Mapping[str, str] = field(default_factory=dict)
     size: int | None = None
+    epochs: int | None = None
     device: str | None = None
 
     def __post_init__(self) -> None:
@@ -113,6 +116,8 @@ class Setup:
             weights = self.weights.get(network.backbone)
             chosen = {"weights": weights, "size": self.size, "device": self.device}
             network.set_params(**{name: value for name, value in chosen.items() if value})
+            if self.epochs is not None:
+                set_everywhere(network, {"epochs": self.epochs})
         return estimator
 
     def prepare(self, choice: Any, data: Dataset) -> Candidate:
