@@ -52,8 +52,9 @@ def small_plot(plot: Plot) -> bytes:
             axes.axline((middle, middle), slope=1, color="0.7", linewidth=1, zorder=0)
         if any(plot.series):
             names = list(plot.series)
-            place = "outside lower center"
-            figure.legend(lines, names, loc=place, ncols=3, fontsize=7, frameon=False)
+            figure.legend(
+                lines, names, loc="outside lower center", ncols=3, fontsize=7, frameon=False
+            )
 
     return _png(_SMALL, draw)
 
