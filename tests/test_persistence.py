@@ -93,6 +93,16 @@ def test_a_version_1_trained_model_answers_as_before_and_keeps_its_settings(tmp_
         assert not each.estimator.models_["camera001"][-1].unit_free
 
 
+@pytest.mark.parametrize("name", ["fv", "patches", "joined", "temperature"])
+def test_version_2_models_answer_as_before(name):
+    model, images, expected = stored(2, name)
+    table = model.table(images)
+    assert list(table.columns) == list(expected)
+    numbers = table.select_dtypes("number")
+    np.testing.assert_allclose(numbers, [[expected[column] for column in numbers]], atol=1e-2)
+    assert model.held_out is not None
+
+
 @pytest.mark.filterwarnings(
     "ignore::FutureWarning", "ignore::sklearn.exceptions.ConvergenceWarning"
 )
