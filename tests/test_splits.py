@@ -7,9 +7,10 @@ from PIL import Image
 from sklearn.model_selection import KFold
 
 from subtlevision import Dataset, Frame, compare
+from subtlevision.evaluation.splits import read_split
 from subtlevision.evaluation.splitting import choose_split
 
-from .helpers import texture
+from .helpers import texture, write_images
 
 START = datetime(2020, 1, 1)
 
@@ -117,3 +118,11 @@ def test_a_splitter_is_taken_as_it_is():
     split = split_of(images, np.arange(12) % 2, cv=KFold(2))
     assert [train.tolist() for train, _ in split.folds] == [[*range(6, 12)], [*range(6)]]
     assert "Every test image has a look-alike in training" in split.notes[-1]
+
+
+def test_a_mistyped_fold_is_named_with_its_line(tmp_path):
+    paths = write_images(tmp_path, [texture(seed=n) for n in range(3)])
+    rows = "image,fold,side\n0.png,1,train\n1.png,1,test\n2.png,l,train\n"
+    (tmp_path / "split.csv").write_text(rows)
+    with pytest.raises(ValueError, match="line 4: the fold 'l' has no"):
+        read_split(tmp_path / "split.csv", Dataset(paths, ["a", "b", "a"]))

@@ -101,15 +101,18 @@ def portable_names(names: Sequence[str] | np.ndarray) -> list[str]:
 def read_split(path: str | os.PathLike, data: Dataset) -> Split:
     """The split.csv of an earlier run, also after the data has moved or grown."""
     table = Table(path, lambda names: {"image", "fold", "side"} <= set(names), "image, fold, side")
-    rows = _listed_rows(table, data)
     sides = np.array([cell.lower() for cell in table.text("side", required=True)])
     for line in np.flatnonzero(~np.isin(sides, ("train", "test"))).tolist():
         raise table.error(line, f"side must be train or test, not {str(sides[line])!r}.")
     numbers = np.array(table.text("fold", required=True))
+    rows = _listed_rows(table, data)
     folds = []
-    for number in dict.fromkeys(numbers):
+    for number in dict.fromkeys(numbers.tolist()):
         train = rows[(numbers == number) & (sides == "train")]
         test = rows[(numbers == number) & (sides == "test")]
+        if not (len(train) and len(test)):
+            line = numbers.tolist().index(number)
+            raise table.error(line, f"the fold {number!r} has no training or no test images.")
         folds.append((np.sort(train), np.sort(test)))
     stated = table.numbers("block")
     blocks = -1 - np.arange(len(data))
