@@ -94,6 +94,20 @@ class ImageEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ImageEstim
         tags.transformer_tags.preserves_dtype = []
         return tags
 
+    def for_distances(self, rows: np.ndarray) -> np.ndarray:
+        """Put rows in a form in which an unfamiliar image lies far from the training images.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (n_samples, n_features_out)
+            From `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_values)
+        """
+        return rows
+
 
 class Adaptable(ABC):
     """A fitted estimator that can learn from a new camera's unlabelled frames."""

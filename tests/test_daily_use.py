@@ -103,6 +103,15 @@ def test_a_doubtful_answer_is_unsure_and_a_strange_image_is_flagged():
     assert familiar.warning.str.contains("unlike").mean() <= 0.1
 
 
+@pytest.mark.parametrize("name", ["fv", "vlad-aug"])
+def test_residuals_flag_images_of_another_kind(name):
+    images = [texture(96, 96, n) for n in range(80)]
+    model = train(Dataset(images[:60], np.arange(60) % 2), name, score=False)
+    stretched = [texture(96, 16, n).repeat(6, axis=1) for n in range(10)]
+    assert model.table(stretched).warning.str.contains("unlike").all()
+    assert model.table(images[60:]).warning.str.contains("unlike").mean() <= 0.2
+
+
 def test_a_table_encodes_each_image_once(monkeypatch):
     images, labels = two_classes()
     model = train(Dataset(images, labels), "pixels", score=False)

@@ -79,6 +79,7 @@ class BagOfWords(WordEncoder):
     _: KW_ONLY
     samples_per_word: int = 200
 
+    _has_residuals = False
     _usual_words = 4096
     _least_descriptors_per_word = 10
 

@@ -71,6 +71,7 @@ class Encoder(Traceable, ImageEncoder):
 
     _codebook_names: ClassVar[tuple[str, ...]]
     _usual_words: ClassVar[int] = 256
+    _has_residuals: ClassVar[bool] = True
     # A codebook that fits its few descriptors too well makes training images unlike all others.
     _least_descriptors_per_word: ClassVar[int]
     # Laying a codebook out for the kernels takes as long as encoding a small image.
@@ -169,6 +170,25 @@ class Encoder(Traceable, ImageEncoder):
         return list(
             in_threads(lambda pair: trace(*pair), zip(frames, weights), thread_count(self.n_jobs))
         )
+
+    def for_distances(self, rows: np.ndarray) -> np.ndarray:
+        """Give the length of the words' residuals along each of a descriptor's dimensions.
+
+        Whole rows of residuals are all but orthogonal, however alike their images are.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (n_samples, n_features_out)
+            From `transform`. Histograms have no residuals, and stay as they are.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_values)
+        """
+        if not self._has_residuals:
+            return rows
+        size = self._coder(self._digest()).aggregator.size
+        return np.linalg.norm(rows.reshape(len(rows), -1, size), axis=1)
 
     def facts(self) -> dict[str, str]:
         """Say what size the method sees.

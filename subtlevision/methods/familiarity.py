@@ -110,7 +110,7 @@ def own_features(model: Any, images: Any) -> np.ndarray | None:
     steps = encoding_steps(model)
     for step in steps:
         images = step.transform(images)
-    return np.asarray(images) if steps else None
+    return steps[-1].for_distances(np.asarray(images)) if steps else None
 
 
 def encoding_steps(estimator: Any) -> list[Any]:
