@@ -103,8 +103,8 @@ def test_a_doubtful_answer_is_unsure_and_a_strange_image_is_flagged():
     assert familiar.warning.str.contains("unlike").mean() <= 0.1
 
 
-@pytest.mark.parametrize("name", ["fv", "vlad-aug"])
-def test_residuals_flag_images_of_another_kind(name):
+@pytest.mark.parametrize("name", ["fv", "vlad-aug", "bovw-aug"])
+def test_a_codebook_flags_images_of_another_kind(name):
     images = [texture(96, 96, n) for n in range(80)]
     model = train(Dataset(images[:60], np.arange(60) % 2), name, score=False)
     stretched = [texture(96, 16, n).repeat(6, axis=1) for n in range(10)]

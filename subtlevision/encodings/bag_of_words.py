@@ -79,9 +79,25 @@ class BagOfWords(WordEncoder):
     _: KW_ONLY
     samples_per_word: int = 200
 
-    _has_residuals = False
     _usual_words = 4096
     _least_descriptors_per_word = 10
+
+    def for_distances(self, rows: np.ndarray) -> np.ndarray:
+        """Give the root mean square of an image's words along each of their dimensions.
+
+        A broad histogram lies near every other, so the rows themselves flag nothing.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (n_samples, n_features_out)
+            From `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, d)
+        """
+        shares = np.square(rows).reshape(len(rows), -1, len(self.words_)).sum(axis=1)
+        return np.sqrt(shares @ np.square(self.words_))
 
     def _aggregator(self) -> _Counts:
         return _Counts(self.words_)

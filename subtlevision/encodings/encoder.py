@@ -71,7 +71,6 @@ class Encoder(Traceable, ImageEncoder):
 
     _codebook_names: ClassVar[tuple[str, ...]]
     _usual_words: ClassVar[int] = 256
-    _has_residuals: ClassVar[bool] = True
     # A codebook that fits its few descriptors too well makes training images unlike all others.
     _least_descriptors_per_word: ClassVar[int]
     # Laying a codebook out for the kernels takes as long as encoding a small image.
@@ -179,14 +178,12 @@ class Encoder(Traceable, ImageEncoder):
         Parameters
         ----------
         rows : ndarray of shape (n_samples, n_features_out)
-            From `transform`. Histograms have no residuals, and stay as they are.
+            From `transform`.
 
         Returns
         -------
         ndarray of shape (n_samples, n_values)
         """
-        if not self._has_residuals:
-            return rows
         size = self._coder(self._digest()).aggregator.size
         return np.linalg.norm(rows.reshape(len(rows), -1, size), axis=1)
 
