@@ -2,7 +2,6 @@
 
 import os
 import sys
-import warnings
 from pathlib import Path
 
 import joblib
@@ -21,8 +20,6 @@ import openvino  # noqa: E402
 
 BATCH = 8
 
-warnings.filterwarnings("ignore", module="torch|timm")  # Tracing remarks on every check of a shape.
-
 
 def normalised(images):
     mean = np.float32(timm.data.IMAGENET_DEFAULT_MEAN)
@@ -34,7 +31,7 @@ def normalised(images):
 def with_openvino(model, side, precision):
     """A function of arrays, under the throughput hint and with the requests that it suggests."""
     example = torch.zeros(1, 3, side, side)
-    graph = openvino.convert_model(model, example_input=example, input=[list(example.shape)])
+    graph = openvino.convert_model(torch.export.export(model, (example,)))
     settings = {
         "PERFORMANCE_HINT": "THROUGHPUT",
         "INFERENCE_PRECISION_HINT": {"bfloat16": "bf16", "float32": "f32"}[precision],
@@ -55,7 +52,7 @@ def with_openvino(model, side, precision):
 def with_onnx_runtime(model, side):
     """A function of arrays, in float32."""
     path = Path(scratch.name, "model.onnx")
-    torch.onnx.export(model, torch.zeros(BATCH, 3, side, side), path, dynamo=False)
+    torch.onnx.export(model, (torch.zeros(BATCH, 3, side, side),), path, verbose=False)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = joblib.cpu_count()
     session = onnxruntime.InferenceSession(path, options)

@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -78,8 +77,9 @@ def _convert(section: nn.Module, example: Tensor, free_axes: tuple[int, ...]) ->
     """A section's graph as XML, and its weights as bytes."""
     openvino = _openvino()
     shape = [-1 if axis in free_axes else side for axis, side in enumerate(example.shape)]
-    with warnings.catch_warnings(action="ignore"):  # Tracing remarks on every check of a shape.
-        model = openvino.convert_model(section.eval(), example_input=example, input=[shape])
+    free = dict.fromkeys(free_axes, torch.export.Dim.AUTO)
+    program = torch.export.export(section.eval(), (example,), dynamic_shapes=(free,))
+    model = openvino.convert_model(program, input=[shape])
     with tempfile.TemporaryDirectory() as folder:
         graph = Path(folder, "section.xml")
         openvino.save_model(model, graph, compress_to_fp16=False)
