@@ -16,6 +16,8 @@ from subtlevision.deepnets.backbones.architectures import TIMM_NAMES
 
 ATTRIBUTES = [(f"part{n % 12}", f"pattern{n // 12}") for n in range(204)]
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+# Workers that were not forked would spend their time importing torch.
+_AHEAD = {"num_workers": joblib.cpu_count(), "pin_memory": True, "multiprocessing_context": "fork"}
 _SQUASH = [transforms.Resize((224, 224))]
 _CROP = [
     transforms.Resize((512, 512)),
@@ -42,7 +44,7 @@ class _Images(Dataset):
 
 def _batches(images, steps, rows):
     """For each list of rows, its images and those rows on the device."""
-    ahead = {"num_workers": joblib.cpu_count(), "pin_memory": True} if DEVICE == "cuda" else {}
+    ahead = _AHEAD if DEVICE == "cuda" else {}
     for batch in DataLoader(_Images(images, steps), batch_sampler=rows, **ahead):
         yield [it.to(DEVICE, non_blocking=True) for it in batch]
 

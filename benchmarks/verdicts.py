@@ -18,7 +18,7 @@ SIDE = 32
 OWN_SHARE = 0.4  # of an image's contrast, beside its subject's or camera's
 SIZES = (10, 20, 40)  # images in a real sample
 
-Design = Callable[[np.random.Generator], Dataset]
+type Design = Callable[[np.random.Generator], Dataset]
 
 
 class Rates(NamedTuple):

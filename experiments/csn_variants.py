@@ -5,7 +5,7 @@ from restricted import restricted
 
 from subtlevision.methods import Method, find_method
 
-Attribute = tuple[str, str]
+type Attribute = tuple[str, str]
 PART, PATTERN = range(2)
 SHARING = {"csn-no-sharing": "none", "csn-parts": "parts", "csn": "both"}
 SIZES = (500, 200)

@@ -2,17 +2,16 @@
 
 import inspect
 from abc import ABC, abstractmethod
+from annotationlib import Format
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from ._utils.docstrings import described_parameters, with_parameters
 from .images import Frame, Levels, as_frames, learn_levels, with_levels
-
-Class = TypeVar("Class", bound=type)
 
 _COMMON = """
 Parameters
@@ -89,6 +88,9 @@ class ImageEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ImageEstim
     A subclass gives the length of a row as `_n_features_out`, for `get_feature_names_out`.
     """
 
+    # A fit to n images draws their rows together: new ones lie 1 + this / n times as far away.
+    in_sample_bias: ClassVar[float] = 0
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []
@@ -134,7 +136,7 @@ class Explainable(ABC):
 
 
 @dataclass_transform(eq_default=False)
-def parameters(cls: Class) -> Class:
+def parameters[Class: type](cls: Class) -> Class:
     """Write the constructor that scikit-learn asks for from the fields, and complete the docs.
 
     A parameter is described once, in this class, a base or `_COMMON`. The docstrings of the class
@@ -156,7 +158,8 @@ def parameters(cls: Class) -> Class:
 
 def _complete(documented: Any, known: dict[str, str]) -> None:
     if documented.__doc__:
-        own = inspect.signature(documented).parameters.values()
+        # An annotation may name the class that is still being made.
+        own = inspect.signature(documented, annotation_format=Format.STRING).parameters.values()
         documented.__doc__ = with_parameters(documented.__doc__, own, known)
 
 

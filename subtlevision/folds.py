@@ -11,7 +11,7 @@ from .images import Frame
 from .lookalikes import find_look_alikes
 from .store import StoreLike
 
-Fold = tuple[np.ndarray, np.ndarray]  # training rows, held-out rows
+type Fold = tuple[np.ndarray, np.ndarray]  # training rows, held-out rows
 
 _QUANTILES = 10  # Real-valued labels are stratified by this many ranges.
 _SIZE_WEIGHT = 1e-6  # A fold's size only settles ties between folds.

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.special import ndtri, stdtrit
 
-Interval = tuple[float, float, float]  # the value, then its ends
+type Interval = tuple[float, float, float]  # the value, then its ends
 Scale = Literal["percent", "error", "r2"]
 
 _UPPER_END = 0.975
@@ -63,7 +63,7 @@ class Score:
         least_unexplained, most_unexplained = _about_positive(1 - value, margin)
         return value, 1 - most_unexplained, 1 - least_unexplained
 
-    def minus(self, other: "Score") -> Interval:
+    def minus(self, other: Score) -> Interval:
         """The difference from another score on the same units, with its interval."""
         difference = self.value - other.value
         if not other.inflation:

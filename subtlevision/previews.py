@@ -35,7 +35,7 @@ class Previews:
         """The rows without an error."""
         return np.setdiff1d(np.arange(len(self.shapes)), list(self.errors))
 
-    def take(self, rows: np.ndarray) -> "Previews":
+    def take(self, rows: np.ndarray) -> Previews:
         """The previews of some readable images."""
         return Previews(self.thumbnails[rows], self.shapes[rows], {})
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import psutil
@@ -28,8 +28,7 @@ DISK_RESERVE = 10**9
 _LOOKS_PER_CAP = 100  # How often the size is measured while a whole cap's worth is written.
 _FULLNESS_AFTER_PRUNING = 0.9
 
-Value = TypeVar("Value")
-Compute = Callable[[Sequence[Frame]], Any]
+type Compute = Callable[[Sequence[Frame]], Any]
 
 
 def make_key(*parts: Any) -> str | None:
@@ -142,7 +141,7 @@ class FeatureStore:
         if self._entries is not None and key is not None:
             self._entries.delete(key)
 
-    def fetch(self, key: str | None, compute: Callable[[], Value]) -> Value:
+    def fetch[Value](self, key: str | None, compute: Callable[[], Value]) -> Value:
         """The stored value, computed and stored first if need be."""
         value = self.get(key)
         if value is None:
@@ -205,7 +204,7 @@ class FeatureStore:
             excess -= entry.size
 
 
-StoreLike = FeatureStore | str | os.PathLike | None
+type StoreLike = FeatureStore | str | os.PathLike | None
 
 
 def as_store(store: StoreLike) -> FeatureStore:

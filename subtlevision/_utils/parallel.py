@@ -7,15 +7,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _pool_thread = threading.local()
 _blas_lock = threading.RLock()  # The limit is the whole process's.
@@ -70,7 +67,7 @@ def progress(label: str, total: int | None, unit: str = "image") -> tqdm:
     )
 
 
-def in_threads(
+def in_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
     """`map` in order, with few results waiting, so that memory stays flat."""
@@ -90,7 +87,7 @@ def in_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def map_batches(
+def map_batches[Item, Result](
     function: Callable[[Sequence[Item]], Result],
     items: Sequence[Item],
     label: str,
@@ -120,7 +117,7 @@ def map_batches(
             yield result
 
 
-def map_each(
+def map_each[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], label: str, n_jobs: int | None = None
 ) -> list[Result]:
     """`map_batches` for a function of one item."""

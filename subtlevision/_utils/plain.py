@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 
 
 def _refuse(value: Any, arrays: Arrays) -> NoReturn:

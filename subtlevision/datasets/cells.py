@@ -106,7 +106,7 @@ def _parse_times(
         try:
             is_missing = cell.casefold() in MISSING
             times.append(None if is_missing else _parse_time(cell, offsets, day_first))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             message = f"{cell!r} is not a date and time, such as 2017-01-31 14:30."
             raise CellError(row, message) from None
     return times

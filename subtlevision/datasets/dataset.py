@@ -13,7 +13,8 @@ from ..tasks import Task, find_task, tell_task
 if TYPE_CHECKING:
     from .webcams.cameras import Camera
 
-Marks = dict[str, list[tuple[float, float]]]
+type Cameras = Sequence[Camera]
+type Marks = dict[str, list[tuple[float, float]]]
 
 
 @dataclass(eq=False, repr=False, init=False)
@@ -69,7 +70,7 @@ class Dataset:
     per_camera: bool
     marks: list[Marks] | None
     unlabelled: list[Frame]
-    cameras: list["Camera"]
+    cameras: list[Camera]
     dropped: dict[tuple[str, str], int]
     notes: list[str]
     sources: list[str]
@@ -86,7 +87,7 @@ class Dataset:
         per_camera: bool = False,
         marks: Sequence[Marks] | None = None,
         unlabelled: Any = (),
-        cameras: Sequence["Camera"] = (),
+        cameras: Cameras = (),
         dropped: dict[tuple[str, str], int] | None = None,
         notes: Sequence[str] = (),
         sources: Sequence[str | os.PathLike] = (),

@@ -68,7 +68,7 @@ class Table:
                 text = file.read(MAX_TABLE_BYTES + 1)
         except UnicodeDecodeError:
             raise ValueError(f"{self.path}: not UTF-8 text. Save it as CSV UTF-8.") from None
-        except (gzip.BadGzipFile, EOFError, zlib.error):
+        except gzip.BadGzipFile, EOFError, zlib.error:
             raise ValueError(f"{self.path}: not a whole gzip file.") from None
         if len(text) > MAX_TABLE_BYTES:
             raise ValueError(f"{self.path}: a table may have up to {MAX_TABLE_BYTES:,} bytes.")

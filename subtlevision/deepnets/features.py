@@ -103,7 +103,7 @@ class ConvDescriptors(BackboneMixin, BaseEstimator):
     device: str = "auto"
     precision: str = "auto"
 
-    def loaded(self) -> "ConvDescriptors":
+    def loaded(self) -> ConvDescriptors:
         """Make a copy that holds its weights, as a fitted encoder needs."""
         copy = clone(self)
         copy.backbone_ = self._load_backbone(self.size).upto(self.layer)

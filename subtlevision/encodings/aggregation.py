@@ -12,7 +12,7 @@ from .sources import as_matrix, check_size
 _POINTS_AT_ONCE = 4096
 _DAMPING = 0.05  # of a typical entry
 
-Points = tuple[np.ndarray, np.ndarray]  # padded rows, and their positions
+type Points = tuple[np.ndarray, np.ndarray]  # padded rows, and their positions
 
 
 class Aggregator(Protocol):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-Levels = tuple[float, float] | tuple[tuple[float, ...], tuple[float, ...]]
+type Levels = tuple[float, float] | tuple[tuple[float, ...], tuple[float, ...]]
 
 
 class ImageError(ValueError):
@@ -64,7 +64,7 @@ class Frame:
     previous: Sequence[Any] | None = field(default=None, repr=False)
     shift: tuple[int, int] | None = None
     scores: Mapping[str, float] | None = field(default=None, repr=False)
-    same_day: Sequence[tuple["Frame", float]] | None = field(default=None, repr=False)
+    same_day: Sequence[tuple[Frame, float]] | None = field(default=None, repr=False)
     landmarks: Mapping[str, tuple[float, float]] | None = field(default=None, repr=False)
     levels: Levels | None = field(default=None, repr=False)
 
@@ -78,7 +78,7 @@ class Frame:
         if self.previous is not None and not isinstance(self.previous, list | tuple):
             object.__setattr__(self, "previous", (self.previous,))
 
-    def with_(self, **context: Any) -> "Frame":
+    def with_(self, **context: Any) -> Frame:
         """A copy with some fields changed."""
         return replace(self, **context)
 

@@ -21,7 +21,7 @@ class Links(NamedTuple):
     pairs: np.ndarray
     distances: np.ndarray
 
-    def within(self, sets: np.ndarray) -> "Links":
+    def within(self, sets: np.ndarray) -> Links:
         """Those that lie within a set."""
         inner = np.equal(*sets[self.pairs].T)
         return Links(self.pairs[inner], self.distances[inner])

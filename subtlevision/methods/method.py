@@ -23,7 +23,7 @@ class Request:
     profile: str
 
 
-Recipe = Callable[[Request], Any]
+type Recipe = Callable[[Request], Any]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -99,7 +99,7 @@ def _version(path: str | os.PathLike) -> int | None:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata()
         return int(metadata["version"]) if metadata["format"] == _FORMAT_NAME else None
-    except (SafetensorError, KeyError, TypeError, ValueError):
+    except SafetensorError, KeyError, TypeError, ValueError:
         return None
 
 

@@ -76,7 +76,7 @@ class Ranking:
         path = run if run.is_file() else run / "run.json"
         try:
             return cls(**json.loads(path.read_text(encoding="utf-8")))
-        except (FileNotFoundError, ValueError, TypeError):
+        except FileNotFoundError, ValueError, TypeError:
             raise ValueError(
                 f"{run} is not the output folder of a run: it needs a run.json from this release."
             ) from None

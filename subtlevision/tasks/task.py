@@ -11,9 +11,9 @@ import pandas as pd
 from ..intervals import Jackknife, Score
 
 OVERALL = "all"
-Metrics = dict[str, Score]
-Scores = dict[str, Metrics]  # OVERALL first, then each group or attribute
-Steps = list[tuple[str, Any]]
+type Metrics = dict[str, Score]
+type Scores = dict[str, Metrics]  # OVERALL first, then each group or attribute
+type Steps = list[tuple[str, Any]]
 
 
 @dataclass(frozen=True)

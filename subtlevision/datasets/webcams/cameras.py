@@ -14,8 +14,8 @@ from ..sides import read_sides
 from ..tables import Table
 from .clocks import is_local, on_clock, time_zone
 
-Location = str | Sequence[float]
-Crop = str | Sequence[int]
+type Location = str | Sequence[float]
+type Crop = str | Sequence[int]
 
 _NAME = ("camera", "name")
 _LATITUDE = ("latitude", "lat")

@@ -108,7 +108,7 @@ def stated_clock(table: Table) -> str:
 def _offset_name(seconds: str) -> str:
     try:
         return str(timezone(timedelta(seconds=float(seconds.replace(",", ".")))))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return f"an offset of {seconds!r}"  # Which no zone is called, so the user is asked.
 
 

@@ -23,7 +23,7 @@ from .sections import TORCH_LOCK, Sections, named_tensors
 
 _LISTED_MODULES = 20  # in the message for an unknown layer
 
-Frozen = Callable[[Tensor], Tensor]
+type Frozen = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,7 +123,7 @@ class Backbone:
         weights = [self._digests[name] for name in sorted(self.weight_names(None, layer))]
         return make_key(self.identity, self.size, self.mean, self.std, self.path(layer), weights)
 
-    def upto(self, layer: str, updates: dict[str, np.ndarray] | None = None) -> "Backbone":
+    def upto(self, layer: str, updates: dict[str, np.ndarray] | None = None) -> Backbone:
         """A copy without the weights above a layer, and with some others replaced."""
         updates = updates or {}
         kept = {name: self.arrays[name] for name in self.weight_names(None, layer)}

@@ -18,7 +18,7 @@ from ..pooling import cell_means
 from .backbone import Backbone
 from .views import VIEWS, read_views
 
-Pooling = str | int | None
+type Pooling = str | int | None
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ class FrozenPass:
         return make_key(self.backbone.key(self.layer), self.start, self.runtime.name)
 
     @cached_property
-    def _lower_pass(self) -> "FrozenPass":
+    def _lower_pass(self) -> FrozenPass:
         assert self.start is not None
         return replace(self, layer=self.start, start=None, is_trained=False)
 

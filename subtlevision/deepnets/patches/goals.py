@@ -15,7 +15,7 @@ from ...ridge import Solution, solve_ridge
 from ..training.folds import NO_FOLD
 from ..training.objectives import Objective, Softmax, SquareError
 
-_C = 100  # for rows of unit length
+_PENALTY = 0.01  # for rows of unit length
 _WEIGHT_DEVIATION = 3.0  # of the prior on a source's weight, for scores with a deviation of 1
 _OFFSETS_DEVIATION = 2.0  # shared among the outputs, so that many cannot fit the noise
 _LEAST_FIRST_WEIGHT = 1e-3  # Where nothing helps, images are still put in some order.
@@ -101,7 +101,7 @@ class Classes(Goal):
 
     def _logistic(self, rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=_C, class_weight="balanced").fit(rows, labels)
+            model = LogisticRegression(alpha=_PENALTY, class_weight="balanced").fit(rows, labels)
         if self.outputs > 2:
             return model.coef_, model.intercept_
         return score_columns(model.coef_[0] / 2).T, score_columns(model.intercept_ / 2)[0]

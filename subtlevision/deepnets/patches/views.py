@@ -18,7 +18,7 @@ _TOKEN = 14  # pixels a side, by which a budget is counted for any backbone
 _SHALLOW_COST = 0.5  # of a whole pass
 _FEWEST_STEPS = 2  # on a tile's side
 
-PlainView = tuple[int, bool, bool]
+type PlainView = tuple[int, bool, bool]
 
 
 class View(NamedTuple):

@@ -11,7 +11,7 @@ from ...images import Frame
 
 FC7_SIZE = 256
 
-Noise = Callable[..., Tensor]  # from a shape to standard normal values
+type Noise = Callable[..., Tensor]  # from a shape to standard normal values
 
 
 class Head(nn.Module):

@@ -23,7 +23,9 @@ _CHECKPOINT_SHARE = 0.05  # of the time, at most, unless one takes under
 _QUICK_CHECKPOINT = 0.25  # seconds
 _RUNAWAY = 1e3  # times the first epoch's loss
 
-Reader = Callable[[np.ndarray, int], Any]  # images' indices and the epoch, to the model's input
+type Reader = Callable[
+    [np.ndarray, int], Any
+]  # from images' indices and the epoch to an input
 
 
 class DivergenceError(RuntimeError):
