@@ -19,6 +19,7 @@ from .methods import Candidate, Setup, TrainedModel
 from .methods.familiarity import (
     MOST_ROWS,
     Neighbourhood,
+    encoding_steps,
     learnt_times,
     own_features,
     training_range,
@@ -117,7 +118,8 @@ def _for_daily_use(estimator: Any, side: TrainingSide) -> TrainedModel:
     if data.target.ndim == 2:
         model.attributes = data.attribute_names
     if (features := own_features(estimator, frames)) is not None:
-        model.neighbourhood = Neighbourhood.around(features, side.blocks[rows])
+        bias = encoding_steps(estimator)[-1].in_sample_bias
+        model.neighbourhood = Neighbourhood.around(features, side.blocks[rows], bias)
     if data.per_camera and data.has("time"):
         model.times = learnt_times(list(data.images))
     return model

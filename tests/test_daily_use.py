@@ -109,7 +109,9 @@ def test_a_codebook_flags_images_of_another_kind(name):
     model = train(Dataset(images[:60], np.arange(60) % 2), name, score=False)
     stretched = [texture(96, 16, n).repeat(6, axis=1) for n in range(10)]
     assert model.table(stretched).warning.str.contains("unlike").all()
-    assert model.table(images[60:]).warning.str.contains("unlike").mean() <= 0.2
+    assert model.table(images[60:]).warning.str.contains("unlike").mean() <= 0.1
+    few = train(Dataset(images[:10], np.arange(10) % 2), name, score=False)
+    assert few.table(images[60:]).warning.str.contains("unlike").mean() <= 0.2
 
 
 def test_a_table_encodes_each_image_once(monkeypatch):

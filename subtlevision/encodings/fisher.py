@@ -123,6 +123,7 @@ class FisherVector(Encoder):
     whiten: bool = False
     augment_xy: bool = False
 
+    in_sample_bias = 20  # as measured on 10 to 300 scenes, tiles and boards
     _codebook_names = ("means_", "variances_", "weights_")
     _least_descriptors_per_word = 250
 

@@ -86,6 +86,7 @@ class VLAD(WordEncoder):
     (3, 20)
     """
 
+    in_sample_bias = 5  # as measured on 10 to 300 scenes, tiles and boards
     _least_descriptors_per_word = 100
 
     def _aggregator(self) -> _Residuals:

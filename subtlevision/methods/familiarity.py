@@ -88,8 +88,11 @@ class Neighbourhood:
     radius: float
 
     @classmethod
-    def around(cls, features: np.ndarray, blocks: np.ndarray) -> Self | None:
-        """Measure the training images' features. A single block gives no measure."""
+    def around(cls, features: np.ndarray, blocks: np.ndarray, bias: float) -> Self | None:
+        """Measure the training images' features. A single block gives no measure.
+
+        `bias` is their encoder's `in_sample_bias`.
+        """
         count = max(_MOST_VALUES // features.shape[1], _FEWEST_KEPT)
         kept = np.random.default_rng(0).permutation(len(features))[:count]
         distances = euclidean_distances(features, features[kept])
@@ -98,7 +101,7 @@ class Neighbourhood:
         if not np.isfinite(nearest).all():
             return None
         radius = np.quantile(nearest, 1 - _FALSE_ALARMS, method="higher")
-        return cls(features[kept], float(radius))
+        return cls(features[kept], float(radius) * (1 + bias / len(features)))
 
     def excludes(self, features: np.ndarray) -> np.ndarray:
         """Whether each row is further than `radius` from all the kept ones."""
