@@ -8,8 +8,9 @@ NETWORK_TESTS = $(foreach name,backbones csn patches training,tests/test_$(name)
 demo: install
 	$(BIN)/python experiments/table3.py --methods chance,pixels,fv-sp,fv,vlad-aug,bovw-aug,sosnet
 
+# Idle OpenMP threads would spin on the cores that the other processes need.
 test: install
-	$(BIN)/python -m pytest
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
 lint: install
 	$(BIN)/ruff check .
