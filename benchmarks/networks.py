@@ -3,10 +3,12 @@
 from functools import partial
 
 import numpy as np
+import torch
 from sklearn.metrics.pairwise import paired_cosine_distances
 
 from subtlevision.datasets import load_sunrise_sunset, simulate_webcams
 from subtlevision.deepnets import ConceptSharingNetwork, DeepFeatures, SoSNetClassifier
+from subtlevision.deepnets.device import choose_runtime
 
 from . import loops
 from .images import as_files, crops, scratch
@@ -19,6 +21,8 @@ FROZEN = (  # backbone, layer, side
     ("resnext50", "embedding", 224),
 )
 IMAGES = 32
+HAS_BFLOAT16 = choose_runtime("cpu").dtype == torch.bfloat16
+PRECISIONS = ("bfloat16", "float32") if HAS_BFLOAT16 else ("float32",)
 
 
 def networks(arguments):
@@ -35,7 +39,7 @@ def _frozen(name, layer, side):
     model = loops.network(name, layer, side=side)
     in_onnx = partial(with_onnx_runtime(model, side), images)
     exact = in_onnx().reshape(IMAGES, -1)
-    for precision in ("bfloat16", "float32"):
+    for precision in PRECISIONS:
         encoder = DeepFeatures(name, layer, size=side, precision=precision).fit()
         cosine = 1 - paired_cosine_distances(encoder.transform(images), exact).max()
         peers = {"OpenVINO": partial(with_openvino(model, side, precision), images)}
