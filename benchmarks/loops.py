@@ -53,7 +53,7 @@ def network(name, layer, pretrained=True, side=224):
     options = {"img_size": side} if "dinov2" in name else {}
     model = timm.create_model(TIMM_NAMES[name], pretrained, num_classes=0, **options).eval()
     if layer == "pool4":
-        return model.features[:24].to(DEVICE)
+        return model.features[:24].eval().to(DEVICE)
     if layer == "fc6":
         model = nn.Sequential(model.features, model.pre_logits.fc1, nn.ReLU(), nn.Flatten())
     return model.to(DEVICE)

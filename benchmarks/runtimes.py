@@ -31,14 +31,19 @@ def normalised(images):
 def with_openvino(model, side, precision):
     """A function of arrays, under the throughput hint and with the requests that it suggests."""
     example = torch.zeros(1, 3, side, side)
-    graph = openvino.convert_model(torch.export.export(model, (example,)))
+    program = torch.export.export(model, (example,))
+    graph = openvino.convert_model(program, input=[list(example.shape)])
     settings = {
         "PERFORMANCE_HINT": "THROUGHPUT",
         "INFERENCE_PRECISION_HINT": {"bfloat16": "bf16", "float32": "f32"}[precision],
     }
     queue = openvino.AsyncInferQueue(openvino.Core().compile_model(graph, "CPU", settings))
     rows = {}
-    queue.set_callback(lambda request, row: rows.update({row: request.results[0].copy()}))
+
+    def keep(request, row):
+        rows[row] = request.get_output_tensor().data.copy()
+
+    queue.set_callback(keep)
 
     def run(images):
         for row, pixels in enumerate(normalised(images)):
