@@ -23,9 +23,7 @@ _CHECKPOINT_SHARE = 0.05  # of the time, at most, unless one takes under
 _QUICK_CHECKPOINT = 0.25  # seconds
 _RUNAWAY = 1e3  # times the first epoch's loss
 
-type Reader = Callable[
-    [np.ndarray, int], Any
-]  # from images' indices and the epoch to an input
+type Reader = Callable[[np.ndarray, int], Any]  # from images' indices and the epoch to an input
 
 
 class DivergenceError(RuntimeError):
