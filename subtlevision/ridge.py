@@ -49,20 +49,18 @@ def held_out_errors(
     """
     values, vectors = spectrum
     penalties = PENALTIES * values.sum() / len(targets)
-    errors = np.empty((len(penalties), *targets.shape))
     parts = [] if blocks is None else members(blocks)
     constant = roots / np.linalg.norm(roots)  # The intercept's own eigenvector, never shrunk.
-    loadings = vectors.T @ targets
-    for penalty, residuals in zip(penalties, errors):
-        shrunk = vectors * (values / (values + penalty))
-        residuals[:] = targets - shrunk @ loadings
-        if len(parts) >= _FEWEST_BLOCKS:
-            for rows in parts:
-                leverage = shrunk[rows] @ vectors[rows].T + np.outer(constant[rows], constant[rows])
-                residuals[rows] = np.linalg.solve(np.eye(len(rows)) - leverage, residuals[rows])
-        elif len(targets) > 1:
-            leverage = (shrunk * vectors).sum(axis=1) + constant**2
-            residuals /= (1 - leverage)[:, None]
+    kept = (values / (values + penalties[:, None]))[:, None]  # (penalties, 1, values)
+    errors = targets - vectors @ (kept.mT * (vectors.T @ targets))
+    if len(parts) >= _FEWEST_BLOCKS:
+        for rows in parts:
+            own = vectors[rows]
+            leverage = (own * kept) @ own.T + np.outer(constant[rows], constant[rows])
+            errors[:, rows] = np.linalg.solve(np.eye(len(rows)) - leverage, errors[:, rows])
+    elif len(targets) > 1:
+        leverage = np.square(vectors) @ kept.mT + np.square(constant)[:, None]
+        errors /= 1 - leverage
     return penalties, errors
 
 
