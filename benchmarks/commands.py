@@ -61,4 +61,5 @@ def _evaluation():
         search = partial(find_look_alikes, images)
         yield Case(f"Look-alike search, {count:,} of 96x96", search)
         result = compare(["chance", "pixels"], images, np.arange(count) % 4)
-        yield Case(f"The report's folder, {count:,} images", partial(result.write, new_folder()))
+        write = partial(result.write, new_folder())
+        yield Case(f"The report's folder, {count:,} images", write, is_repeated=True)
