@@ -12,7 +12,8 @@ def program() -> int:
     """`main` in a process of its own, which need not search its libraries' objects for garbage."""
     gc.set_threshold(_YOUNG_OBJECTS)
     status = main()
-    gc.freeze()  # Else the interpreter goes through them all again as it ends.
+    if "triton" not in sys.modules:  # It would report its frozen objects as leaks.
+        gc.freeze()  # Else the interpreter goes through them all again as it ends.
     return status
 
 
