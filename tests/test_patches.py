@@ -7,8 +7,10 @@ from torch import nn
 from subtlevision import FeatureStore, Frame
 from subtlevision.deepnets import DeepFeatures, PatchClassifier, PatchRegressor
 from subtlevision.deepnets.backbones import load_backbone
+from subtlevision.deepnets.device import choose_runtime
 from subtlevision.deepnets.patches.extraction import PatchPass
-from subtlevision.deepnets.patches.novelty import leverage
+from subtlevision.deepnets.patches.novelty import fill_bags, fit_whitening, leverage
+from subtlevision.deepnets.patches.sources import _training_bags
 from subtlevision.deepnets.patches.views import View, plan_views, read_tiles
 
 from .helpers import cosines, texture, tiny, two_classes, write_images
@@ -69,6 +71,17 @@ def test_a_tiny_spot_in_a_large_image_brings_finer_tiles_within_the_budget():
     (evidence,) = model.evidence(frames[21:22], [1])
     np.testing.assert_allclose(peak(evidence, 500, 700), places[21], atol=20)
     assert small(budget=1, epochs=1).fit(frames[:20], labels[:20]).size_ == 224
+
+
+def test_a_few_training_images_look_as_novel_as_new_ones_will():
+    patches = list(np.random.default_rng(0).standard_normal((40, 32, 200)).astype(np.float16))
+    runtime = choose_runtime("cpu", "float32")
+    whitening = fit_whitening(patches[:20])
+    new = fill_bags(patches[20:], whitening, runtime).features[..., -1].mean()
+    seen = fill_bags(patches[:20], whitening, runtime).features[..., -1].mean()
+    held_out = _training_bags([patches[:20]], np.arange(20) % 5, whitening, runtime)[..., -1].mean()
+    assert new - seen > 0.3
+    assert held_out == pytest.approx(new, abs=0.15)
 
 
 def test_the_regressor_reads_a_spots_strength_in_any_unit():

@@ -1,12 +1,13 @@
 """The sources of evidence that a fit weighs: the whole image, and the patches of some views."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from ..._utils.arrays import unit_rows
 from ..device import Runtime, as_array
+from ..training.folds import NO_FOLD
 from .attention import AttentionHeads, train_heads
 from .extraction import Patches
 from .goals import Goal
@@ -64,7 +65,7 @@ def fit_local(
     """Heads for all these views of the images, and each image's held-out scores."""
     features = [[image.features for image in view] for view in views]
     whitening = fit_whitening([patches for view in features for patches in view])
-    bags = np.stack([fill_bags(view, whitening, runtime).features for view in features])
+    bags = _training_bags(features, goal.folds, whitening, runtime)
     heads = train_heads(
         bags,
         goal.objective,
@@ -77,3 +78,21 @@ def fit_local(
     local = Local(whitening, heads)
     by_fold = np.mean([local.restored(runtime).scores(view) for view in bags], axis=0)
     return local, by_fold[np.arange(len(by_fold)), goal.folds]
+
+
+def _training_bags(
+    views: list[list[np.ndarray]], folds: np.ndarray, whitening: np.ndarray, runtime: Runtime
+) -> np.ndarray:
+    """(views, images, patches, channels + 1), with each fold's novelty measured by the others.
+
+    Under a whitening that has seen them, images look more ordinary than any new one will.
+    """
+    bags: list[Any] = [None] * len(folds)
+    for fold in np.unique(folds):
+        own = np.flatnonzero(folds == fold)
+        others = [view[row] for view in views for row in np.flatnonzero(folds != fold)]
+        unseen = fit_whitening(others) if others and fold != NO_FOLD else whitening
+        filled = [fill_bags([view[row] for row in own], unseen, runtime).features for view in views]
+        for row, bag in zip(own, np.stack(filled, axis=1)):
+            bags[row] = bag
+    return np.stack(bags, axis=1)
