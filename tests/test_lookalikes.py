@@ -232,6 +232,7 @@ def test_names_that_tie(kind, first, second):
     [
         ["train/a/1.jpg", "train/a/2.jpg", "test/a/1.jpg", "test/b/1.jpg"],
         ["seg_train/a/x.jpg", "seg_train/a/y.jpg", "seg_test/a/x.jpg", "seg_test/b/x.jpg"],
+        ["MT_A/Imgs/x.jpg", "MT_A/Imgs/y.jpg", "MT_B/Imgs/x.jpg", "MT_B/Imgs/y.jpg"],
         ["class_1_100.jpg", "class_1_101.jpg", "class_2_102.jpg", "class_2_103.jpg"],
         ["a/aug_0_4821.png", "a/aug_0_977.png", "b/aug_0_12.png", "b/aug_0_7000.png"],
         ["leaf_rot_1.jpg", "leaf_rot_2.jpg", "crop_1.jpg", "crop_2.jpg"],

@@ -8,7 +8,6 @@ from pathlib import Path
 
 _FORMATS = "avif bmp gif heic heif j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp"
 ENDINGS = tuple(f".{ending}" for ending in _FORMATS.split())
-IMAGE_FOLDERS = ("images", "image", "imgs", "img", "jpegimages")
 _CLUTTER = ("__MACOSX", "@eaDir", "__pycache__")
 _ON_WINDOWS_DRIVE = re.compile(r"[A-Za-z]:|\\\\")
 

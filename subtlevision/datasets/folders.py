@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.validation import check_count
-from ..images import Frame, time_in_name
+from ..images import IMAGE_FOLDERS, Frame, time_in_name
 from .dataset import Dataset
-from .files import IMAGE_FOLDERS, existing_folder, find_files, some, subfolders
+from .files import existing_folder, find_files, some, subfolders
 from .labels import plain_spelling
 from .masks import mask_notes, without_masks
 from .sides import SIDES, training_mask

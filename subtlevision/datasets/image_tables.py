@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..images import Frame, time_in_name
+from ..images import IMAGE_FOLDERS, Frame, time_in_name
 from .columns import Columns, choose_columns, open_image_table
 from .dataset import Dataset
-from .files import IMAGE_FOLDERS, FileFinder, existing_folder, some, spread, subfolders
+from .files import FileFinder, existing_folder, some, spread, subfolders
 from .labels import Labels, plain_spelling, read_labels, read_marks
 from .masks import MASK_FOLDERS, without_masks
 from .sides import read_sides

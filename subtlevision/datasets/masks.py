@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..images import ImageError, read_pixels
-from .files import IMAGE_FOLDERS, spread
+from ..images import IMAGE_FOLDERS, ImageError, read_pixels
+from .files import spread
 
 MASK_FOLDERS = ("mask", "masks", "gt", "ground_truth", "groundtruth", "labels", "annotations")
 _MASK_SUFFIX = re.compile(r"[_ -](mask|seg|segmentation|gt|label)([_ -]?\d+)?$", re.IGNORECASE)

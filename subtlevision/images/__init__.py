@@ -1,6 +1,7 @@
 """One image in: decoding, the context that travels with it, and its identity."""
 
 from .decoding import MAX_PIXELS
+from .folders import IMAGE_FOLDERS
 from .frame import (
     Frame,
     ImageError,
@@ -19,6 +20,7 @@ from .times import time_in_exif, time_in_name
 
 __all__ = [
     "DRAFT_HEADROOM",
+    "IMAGE_FOLDERS",
     "MAX_PIXELS",
     "Frame",
     "ImageError",

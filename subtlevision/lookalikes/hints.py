@@ -13,7 +13,7 @@ import numpy as np
 
 from .._utils.parallel import map_each
 from .._utils.partitions import members, number_groups
-from ..images import Frame, time_in_exif, time_in_name
+from ..images import IMAGE_FOLDERS, Frame, time_in_exif, time_in_name
 from .sets import sizes_of
 
 _BURST_GAPS = (5.0, 60.0)  # seconds: always within a burst, and never
@@ -43,7 +43,7 @@ _CLIP_FRAME = re.compile(
 # Folders that say nothing of their images.
 _NEUTRAL = re.compile(
     r"(.*[^a-z])?(train(ing)?|test(ing)?|val(id(ation)?)?)([-_ ]?(set|data|images))?\d*"
-    r"|images|output|aug(mented)?|originals?",
+    rf"|{'|'.join(IMAGE_FOLDERS)}|output|aug(mented)?|originals?",
     re.IGNORECASE,
 )
 
