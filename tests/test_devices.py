@@ -25,6 +25,8 @@ from subtlevision.deepnets import (
 )
 from subtlevision.deepnets.backbones import FrozenPass, load_backbone
 from subtlevision.deepnets.device import Runtime, choose_runtime
+from subtlevision.deepnets.patches import extraction
+from subtlevision.deepnets.patches.novelty import leverage
 from subtlevision.deepnets.pooling import cell_means
 from subtlevision.deepnets.training.heads import Head
 from subtlevision.encodings import VLAD
@@ -169,3 +171,17 @@ def test_a_worker_stores_rows_under_its_own_precision(tmp_path, monkeypatch):
 def test_a_transformer_without_a_class_token_gives_its_mean_alone():
     encoder = DeepFeatures("test_vit2", "tokens", pooling="class+avg", size=32, weights="random")
     assert encoder.fit_transform(IMAGES[:1]).shape == (1, encoder.backbone_.module.embed_dim)
+
+
+def test_linear_algebra_reaches_cuda_from_one_thread(monkeypatch):
+    def noted(cells):
+        threads.add(threading.current_thread())
+        return leverage(cells)
+
+    threads = set()
+    launch = Runtime.launch
+    monkeypatch.setattr(Runtime, "launch", lambda _, *work: launch(CUDA, *work))
+    monkeypatch.setattr(extraction, "leverage", noted)
+    PatchClassifier(**tiny(epochs=1, device="cpu")).fit(FRAMES, LABELS)
+    assert threads == {launch(CUDA, threading.current_thread)}
+    assert threading.current_thread() not in threads

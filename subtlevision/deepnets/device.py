@@ -16,6 +16,7 @@ from .._utils.parallel import thread_count
 from .._utils.validation import check_choice
 
 # cuDNN plans each convolution anew in every thread, so frozen passes all start from this one.
+# So does linear algebra: two threads that load its library at once crash.
 _LAUNCHER = ThreadPoolExecutor(1)
 # Two threads that use MPS at once kill the process (pytorch issue 197805).
 _MPS_LOCK = threading.RLock()
@@ -57,7 +58,13 @@ class Runtime(NamedTuple):
             with torch.no_grad(), self.autocast(), self.without_tf32():
                 return network(inputs)
 
-        return _LAUNCHER.submit(run).result() if self.device.type == "cuda" else run()
+        return self.launch(run)
+
+    def launch(self, work: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+        """Do work that CUDA must get from one thread alone."""
+        if self.device.type != "cuda":
+            return work(*inputs)
+        return _LAUNCHER.submit(work, *inputs).result()
 
     @contextmanager
     def side_by_side(self, jobs: int) -> Iterator[int]:

@@ -81,7 +81,7 @@ class PatchPass:
         rows, columns = maps.layers[0].shape[:2]
         layers = [_comparable(layer, rows, columns) for layer in maps.layers]
         kept = _KEPT_OF_TILES if self.view.is_tiled else _KEPT
-        order = leverage(layers[0]).argsort(descending=True, stable=True)
+        order = self.runtime.launch(leverage, layers[0]).argsort(descending=True, stable=True)
         cells = order[torch.arange(kept, device=order.device) % len(order)]
         features = torch.cat([layer[cells] for layer in layers], dim=1)
         summary = torch.cat([*maps.class_token, maps.layers[-1].mean((0, 1))])
