@@ -73,9 +73,26 @@ def test_svr_equals_libsvm(n, d):
     rng = np.random.default_rng(0)
     X, new = rng.random((2, n, d))
     y = 10 + 5 * X[:, :3].sum(axis=1) + rng.normal(size=n)
-    expected = svm_predict([], new, svm_train(y, X, "-s 4 -t 0 -c 100 -n 0.5 -q"), "-q")[0]
+    expected = svm_predict([], new, svm_train(y, X, "-s 4 -t 0 -c 100 -n 0.5 -e 1e-6 -q"), "-q")[0]
     ours = LinearNuSVR(unit_free=False).fit(X, y)
     np.testing.assert_allclose(ours.predict(new), expected, atol=5e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1, 100])
+@pytest.mark.parametrize("nu", [0.1, 0.5, 1])
+def test_svr_finds_the_least_loss_on_features_that_nearly_repeat(scale, nu):
+    rng = np.random.default_rng(0)
+    X = scale * (rng.normal(size=(400, 1)) + rng.normal(size=(400, 30)) / 100)
+    y = rng.exponential(size=400) + 100 * (X[:, 0] - X[:, 1]) / scale
+    model = LinearNuSVR(nu=nu, unit_free=False).fit(X, y)
+
+    def loss(weights):
+        errors = np.sort(np.abs(X @ weights[1:] + weights[0] - y))
+        return weights[1:] @ weights[1:] / 2 + model.C * errors[-round(400 * nu) :].sum()
+
+    found = np.array([model.intercept_, *model.coef_])
+    nearby = found * (1 + rng.normal(size=(200, 31)) / 50)
+    assert loss(found) < (1 + 1e-4) * min(map(loss, nearby))
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e3, 1e5])

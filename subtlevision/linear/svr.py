@@ -14,17 +14,15 @@ from .._utils.algebra import FLOATS, apply_weights, centred_gram, mean_row, weig
 from .._utils.roles import LinearHead
 from .._utils.validation import check_positive, check_weights
 from ..base import parameters
+from .interior import solve_nu_svr
 
-MAX_SVR_SAMPLES = 20_000  # The Gram matrix and LIBSVM's cache then hold 7 GB.
-# LIBSVM's steps grow with C times the kernel's scale, and past this they never settle.
-_LARGEST_COST = 1e5
-_MOST_STEPS = 10**7  # LIBSVM's own limit, which scikit-learn lifts.
-_CACHE_MEGABYTES = 1000
+MAX_SVR_SAMPLES = 20_000  # The Gram matrix and its factor then hold 6.4 GB.
+_LARGEST_COST = 1e8  # C times the kernel's scale. Past this, rounding swamps the predictions.
 
 
 @parameters
 class LinearNuSVR(RegressorMixin, LinearHead, BaseEstimator):
-    """LIBSVM's ν-SVR with a linear kernel, solved on a Gram matrix.
+    """ν-SVR with a linear kernel, as LIBSVM defines it, solved on a Gram matrix.
 
     Parameters
     ----------
@@ -33,7 +31,7 @@ class LinearNuSVR(RegressorMixin, LinearHead, BaseEstimator):
     nu : float
         A lower bound on the share of support vectors, in (0, 1].
     tol : float
-        LIBSVM's stopping tolerance.
+        The stopping tolerance, in standard deviations of the labels.
     unit_free : bool
         Whether errors are measured in standard deviations of the labels, so that the fit is the
         same in any unit. False measures them in the labels' own unit, as LIBSVM does.
@@ -66,12 +64,12 @@ class LinearNuSVR(RegressorMixin, LinearHead, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=FLOATS, order="C", y_numeric=True)
         self._check(len(X))
         weights = check_weights(X, sample_weight)
-        if not weights.all():  # scikit-learn would misread the Gram matrix.
+        if not weights.all():  # The solver needs room between each sample's bounds.
             X, y, weights = (values[weights > 0] for values in (X, y, weights))
         centre = np.average(y, weights=weights)
         spread = np.sqrt(np.average((y - centre) ** 2, weights=weights)) if np.ptp(y) else 1.0
         unit = spread if self.unit_free else 1.0
-        # Centring leaves the solution as it is, and spares LIBSVM's float32 kernel cache.
+        # Centring leaves the solution as it is, and keeps the Gram matrix's entries small.
         mean = mean_row(X, weights)
         duals, offset = self._solve(
             centred_gram(X, mean), (y - centre) / unit, weights, spread / unit
@@ -95,28 +93,15 @@ class LinearNuSVR(RegressorMixin, LinearHead, BaseEstimator):
         self, gram: np.ndarray, targets: np.ndarray, weights: np.ndarray, spread: float
     ) -> tuple[np.ndarray, float]:
         """The dual coefficients and the intercept."""
-        from sklearn.svm import NuSVR  # Slow to import, and a prediction does not need it.
-
         kernel_scale = gram.diagonal().mean() or 1.0
         cost = min(float(self.C), _LARGEST_COST * spread / kernel_scale)
-        tol = self.tol * min(spread, 1)
-        solver = NuSVR(
-            nu=self.nu,
-            C=cost,
-            kernel="precomputed",
-            tol=tol,
-            cache_size=_CACHE_MEGABYTES,
-            max_iter=_MOST_STEPS,
-        )
-        solver.fit(gram, targets, sample_weight=weights)
-        duals = np.zeros(len(gram))
-        duals[solver.support_] = solver.dual_coef_[0]
-        if cost < self.C and (np.abs(duals) >= cost * weights).any():
+        duals, intercept = solve_nu_svr(gram, targets, cost * weights, self.nu, self.tol)
+        if cost < self.C and (np.abs(duals) > cost * weights / 2).any():
             message = (
                 f"The features are too large for C={self.C}, so {cost:.3g} was used: scale them."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return duals, solver.intercept_[0]
+        return duals, intercept
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict a number for each row.
