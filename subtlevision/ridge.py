@@ -27,6 +27,11 @@ class Solution(NamedTuple):
     held_out: np.ndarray  # (rows, targets): each row's prediction when its block is left out
 
 
+class DualSolution(NamedTuple):
+    duals: np.ndarray  # (rows, targets)
+    held_out_errors: np.ndarray
+
+
 class Spectrum(NamedTuple):
     """The eigenvalues of a centred Gram matrix that are not zero, and their vectors."""
 
@@ -64,6 +69,16 @@ def held_out_errors(
     return penalties, errors
 
 
+def solve_duals(
+    spectrum: Spectrum, targets: np.ndarray, blocks: np.ndarray | None, roots: np.ndarray
+) -> DualSolution:
+    """Each target's solution under its best penalty. The arguments are as for `held_out_errors`."""
+    penalties, errors = held_out_errors(spectrum, targets, blocks, roots)
+    best = np.einsum("pnt,pnt->pt", errors, errors).argmin(axis=0)
+    loadings = spectrum.vectors.T @ targets / (spectrum.values[:, None] + penalties[best])
+    return DualSolution(spectrum.vectors @ loadings, errors[best, :, np.arange(len(best))].T)
+
+
 def solve_ridge(
     X: np.ndarray,
     Y: np.ndarray,
@@ -80,13 +95,9 @@ def solve_ridge(
     mean_target = mean_row(Y, weights)
     targets = roots * (Y - mean_target)
     spectrum = _weighted_spectrum(X, mean, roots)
-    penalties, errors = held_out_errors(spectrum, targets, blocks, roots[:, 0])
-    best = np.einsum("pnt,pnt->pt", errors, errors).argmin(axis=0)
-    loadings = spectrum.vectors.T @ targets / (spectrum.values[:, None] + penalties[best])
-    duals = roots * (spectrum.vectors @ loadings)
-    coefficients = weights_from_duals(duals.T, X, mean)
-    least_errors = errors[best, :, np.arange(len(best))].T / roots
-    return Solution(coefficients, mean_target - coefficients @ mean, Y - least_errors)
+    duals, errors = solve_duals(spectrum, targets, blocks, roots[:, 0])
+    coefficients = weights_from_duals((roots * duals).T, X, mean)
+    return Solution(coefficients, mean_target - coefficients @ mean, Y - errors / roots)
 
 
 def _weighted_spectrum(X: np.ndarray, mean: np.ndarray, roots: np.ndarray) -> Spectrum:

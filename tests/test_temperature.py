@@ -154,6 +154,34 @@ def test_the_thermometer_learns_from_other_frames_of_the_day():
     np.testing.assert_allclose(model.predict([scene(3), scene(17)]), [3, 17], atol=1.5)
 
 
+def skies(days, seed):
+    """Frames whose brightness in the top rows is at random, with that brightness from -1 to 1."""
+    clearness = np.random.default_rng(seed).uniform(-1, 1, len(days))
+    images = np.stack([texture(64, 64)] * len(days))
+    images[:, :16] = (128 + 60 * clearness)[:, None, None, None]
+    times = [datetime(2021, 1, 1, 11) + timedelta(days=int(day)) for day in days]
+    return [Frame(image, time=time) for image, time in zip(images, times)], clearness
+
+
+def test_the_thermometer_learns_that_a_clear_sky_is_warm_in_summer_and_cold_in_winter():
+    def year(days, seed):
+        frames, clearness = skies(days, seed)
+        summer = -np.cos(2 * np.pi * days / 365.25)
+        return frames, 10 + summer * (8 + 5 * clearness)
+
+    model = Thermometer(Pixels(4), use_date=True).fit(*year(np.arange(0, 365, 4), seed=0))
+    frames, degrees = year(np.arange(365, 730, 15), seed=1)
+    np.testing.assert_allclose(model.predict(frames), degrees, atol=1)
+
+
+def test_the_thermometer_makes_no_yearly_cycle_of_one_months_weather():
+    days = np.arange(28)
+    warm_spell = 10 + 4 * np.sin(np.pi * days / 28)
+    model = Thermometer(Pixels(4), use_date=True).fit(skies(days, seed=0)[0], warm_spell)
+    later, _ = skies(np.arange(50, 90, 5), seed=1)
+    np.testing.assert_allclose(model.predict(later), warm_spell.mean(), atol=3)
+
+
 def test_the_calendar_learns_the_hour_only_from_frames_of_several_hours():
     times = [datetime(2020, 1, 1) + timedelta(hours=7 * n) for n in range(1200)]
     frames = [Frame("unread", time=time) for time in times]

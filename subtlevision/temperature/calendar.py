@@ -44,8 +44,7 @@ class CalendarRegressor(RegressorMixin, ImageEstimator):
         """
         check_count("harmonics", self.harmonics, 0)
         frames = as_frames(X)
-        months = len({time.month for time in context(frames, "time", "calendar")})
-        waves = yearly_waves(frames, min(self.harmonics, months // _MONTHS_PER_HARMONIC))
+        waves = yearly_waves(frames, learnable_harmonics(frames, most=self.harmonics))
         has_hours = spans_the_day(frames)
         inputs = np.hstack([waves, daily_waves(frames)]) if has_hours else waves
         weights = np.linalg.lstsq(inputs, check_targets(frames, y))[0]
@@ -66,6 +65,12 @@ class CalendarRegressor(RegressorMixin, ImageEstimator):
         if self.daily_coef_ is not None:
             predictions += daily_waves(frames) @ self.daily_coef_
         return predictions
+
+
+def learnable_harmonics(frames: list[Frame], most: int) -> int:
+    """How many yearly harmonics the frames' months can fix. More would run wild after them."""
+    months = len({time.month for time in context(frames, "time", "calendar")})
+    return min(most, months // _MONTHS_PER_HARMONIC)
 
 
 def yearly_waves(frames: list[Frame], harmonics: int) -> np.ndarray:

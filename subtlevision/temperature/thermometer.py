@@ -14,11 +14,11 @@ from .._utils.validation import check_targets
 from ..base import ImageEstimator, parameters
 from ..controls import pixel_rows
 from ..images import Frame, ImageError, load_image
-from ..ridge import solve_ridge
 from ..store import StoreLike, as_store, make_key
 from .alignment import FrameAligner
-from .calendar import daily_waves, spans_the_day, yearly_waves
+from .calendar import daily_waves, learnable_harmonics, spans_the_day, yearly_waves
 from .scenes import time_blocks
+from .seasonal import Inputs, solve_gated
 from .wear import worn_copy
 
 _CHUNK = 256
@@ -27,6 +27,7 @@ _WORN_COPIES = 2
 _PIXELS_SIDE = 32
 _LEAST_CONTRAST = 0.02  # Keeps a night's noise from being stretched.
 _BLANK_DEVIATION = 1.5  # grey levels
+_MOST_HARMONICS = 2
 _DATE_GAIN = 20**0.5  # The date is then hardly penalised.
 
 
@@ -46,8 +47,8 @@ class Thermometer(RegressorMixin, ImageEstimator):
     Parameters
     ----------
     use_date : bool
-        Whether two yearly harmonics of `Frame.time` are inputs too, and a daily one if the
-        training frames are of several hours.
+        Whether the waves of `CalendarRegressor` are inputs too, and the weights on the image turn
+        with the season and the hour. Each Frame then needs a `time`.
 
     Attributes
     ----------
@@ -57,6 +58,11 @@ class Thermometer(RegressorMixin, ImageEstimator):
         The factors on the encoder's features and on the pixels.
     coef_ : ndarray of shape (n_inputs,)
     intercept_ : float
+    gated_coef_ : ndarray of shape (n_gates, n_features)
+        Further weights on the image, for the cosine and the sine of the season and of the hour.
+    gated_intercept_ : ndarray of shape (n_gates,)
+    harmonics_ : int
+        How many yearly ones are inputs.
     uses_hour_ : bool
     """
 
@@ -64,6 +70,8 @@ class Thermometer(RegressorMixin, ImageEstimator):
     use_date: bool = False
     store: StoreLike = None
     uses_hour_ = False
+    harmonics_ = _MOST_HARMONICS
+    gated_coef_ = np.empty((0, 0))
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the aligner, the encoder and the ridge.
@@ -75,6 +83,7 @@ class Thermometer(RegressorMixin, ImageEstimator):
         frames = self._training_frames(X)
         y = check_targets(frames, y)
         self.uses_hour_ = self.use_date and spans_the_day(frames)
+        self.harmonics_ = learnable_harmonics(frames, _MOST_HARMONICS) if self.use_date else 0
         self.aligner_ = FrameAligner(store=self.store)
         frames = self.aligner_.fit_transform(frames)
         self.encoder_ = clone(self.encoder).fit(frames)
@@ -87,11 +96,10 @@ class Thermometer(RegressorMixin, ImageEstimator):
         inputs = self._inputs(parts, [frames[row] for row in origins])
         targets = y[origins] + np.concatenate(gaps)
         blocks = time_blocks(frames)
-        problem = inputs, targets[:, None], origins if blocks is None else blocks[origins]
-        key = make_key("solve_ridge", problem)
-        weights, intercepts, _ = as_store(self.store).fetch(key, partial(solve_ridge, *problem))
-        self.coef_ = weights[0]
-        self.intercept_ = float(intercepts[0])
+        problem = inputs, targets, origins if blocks is None else blocks[origins]
+        key = make_key("solve_gated", problem)
+        weights = as_store(self.store).fetch(key, lambda: tuple(solve_gated(*problem)))
+        self.coef_, self.intercept_, self.gated_coef_, self.gated_intercept_ = weights
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -104,8 +112,15 @@ class Thermometer(RegressorMixin, ImageEstimator):
         check_is_fitted(self)
         frames = self.aligner_.transform(self._frames(X))
         chunks = (frames[start : start + _CHUNK] for start in range(0, len(frames), _CHUNK))
-        scores = [self._inputs(self._parts(chunk), chunk) @ self.coef_ for chunk in chunks]
-        return np.concatenate(scores) + self.intercept_
+        return np.concatenate([self._predict_aligned(chunk) for chunk in chunks])
+
+    def _predict_aligned(self, frames: list[Frame]) -> np.ndarray:
+        features, waves, gates = self._inputs(self._parts(frames), frames)
+        predictions = np.hstack([features, waves]) @ self.coef_ + self.intercept_
+        if len(self.gated_coef_):
+            by_gate = features @ self.gated_coef_.T + self.gated_intercept_
+            predictions += np.vecdot(gates, by_gate)
+        return predictions
 
     def _examples(self, frames: list[Frame]) -> Iterator[_Examples]:
         """The frames themselves, their worn copies, and the other frames of their days."""
@@ -134,14 +149,15 @@ class Thermometer(RegressorMixin, ImageEstimator):
         pixels = (pixels - pixels.mean(axis=1, keepdims=True)) / contrasts
         return [np.asarray(self.encoder_.transform(frames)), pixels.reshape(len(frames), -1)]
 
-    def _inputs(self, parts: list[np.ndarray], frames: list[Frame]) -> np.ndarray:
-        columns = [part * scale for part, scale in zip(parts, self.scales_)]
-        if self.use_date:
-            waves = yearly_waves(frames, harmonics=2)[:, 1:]
-            columns.append((_DATE_GAIN * waves).astype(np.float32))
-        if self.uses_hour_:
-            columns.append((_DATE_GAIN * daily_waves(frames)).astype(np.float32))
-        return np.hstack(columns)
+    def _inputs(self, parts: list[np.ndarray], frames: list[Frame]) -> Inputs:
+        features = np.hstack([part * scale for part, scale in zip(parts, self.scales_)])
+        none = np.empty((len(frames), 0))
+        if not self.use_date:
+            return Inputs(features, waves=none, gates=none)
+        hour = daily_waves(frames) if self.uses_hour_ else none
+        year = yearly_waves(frames, self.harmonics_)[:, 1:]
+        season = yearly_waves(frames, min(1, self.harmonics_))[:, 1:]
+        return Inputs(features, _DATE_GAIN * np.hstack([year, hour]), np.hstack([season, hour]))
 
 
 def _shows_something(frame: Frame) -> bool:
