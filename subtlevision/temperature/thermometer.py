@@ -18,7 +18,7 @@ from ..store import StoreLike, as_store, make_key
 from .alignment import FrameAligner
 from .calendar import daily_waves, learnable_harmonics, spans_the_day, yearly_waves
 from .scenes import time_blocks
-from .seasonal import Inputs, solve_gated
+from .seasonal import Inputs, Weights, solve_gated
 from .wear import worn_copy
 
 _CHUNK = 256
@@ -71,7 +71,7 @@ class Thermometer(RegressorMixin, ImageEstimator):
     store: StoreLike = None
     uses_hour_ = False
     harmonics_ = _MOST_HARMONICS
-    gated_coef_ = np.empty((0, 0))
+    gated_coef_ = np.empty((0, 0))  # type: np.ndarray
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the aligner, the encoder and the ridge.
@@ -98,7 +98,7 @@ class Thermometer(RegressorMixin, ImageEstimator):
         blocks = time_blocks(frames)
         problem = inputs, targets, origins if blocks is None else blocks[origins]
         key = make_key("solve_gated", problem)
-        weights = as_store(self.store).fetch(key, lambda: tuple(solve_gated(*problem)))
+        weights = Weights(*as_store(self.store).fetch(key, partial(solve_gated, *problem)))
         self.coef_, self.intercept_, self.gated_coef_, self.gated_intercept_ = weights
         return self
 
