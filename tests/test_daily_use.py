@@ -17,7 +17,7 @@ from subtlevision.controls import Pixels
 from subtlevision.datasets import Camera, load_temperature
 from subtlevision.methods import TrainedModel
 
-from .helpers import small_method, striped, texture, two_classes, write_images
+from .helpers import python, small_method, striped, texture, two_classes, write_images
 
 OWN_STEPS = """
 from sklearn.linear_model import LogisticRegression
@@ -243,3 +243,17 @@ def test_predict_writes_maps_or_says_that_there_are_none(run, class_folders, sif
     assert "another place" in run("predict", "model", *images, "--explain", "maps", status=1)
     save(small_method("pixels").fit(*two_classes()), "plain")
     assert "has no map" in run("predict", "plain", *images, "--explain", "maps", status=1)
+
+
+def test_the_program_predicts_as_the_library_does_and_imports_less(tmp_path):
+    images, labels = two_classes()
+    paths = write_images(tmp_path / "images", images)
+    model = train(Dataset(paths, labels), small_method("fv"), score=False)
+    save(model, tmp_path / "model")
+    code = (
+        "import sys, subtlevision.__main__ as m; m.program(); print('scipy.stats' in sys.modules)"
+    )
+    *rows, has_stats = python(code, "predict", tmp_path / "model", *paths).stdout.splitlines()
+    table = table_of("\n".join(rows))
+    np.testing.assert_allclose(table.confidence, model.table(paths).confidence, rtol=1e-5)
+    assert has_stats == str(sys.version_info < (3, 15))
