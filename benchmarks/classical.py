@@ -29,12 +29,13 @@ def fitted(kind, n_words):
 def sift(arguments):
     photo = photograph(arguments)
     size = partial(photograph, arguments)
+    (large,) = as_files([size(4000, 3000)], "large")
     DenseSIFT(colour="rgb").extract(photo)
     cases = {
         "640x480": (photo, {}),
         "64x64": (size(64, 64), {}),
         "4000x480 panorama": (size(4000, 480), {}),
-        "12-megapixel JPEG": (as_files([size(4000, 3000)], "large")[0], {}),
+        "12-megapixel JPEG": (large, {}),
         "step 3, bin 4": (photo, {"step": 3, "bin_size": 4}),
         "step 5, bin 6": (photo, {"step": 5, "bin_size": 6}),
         "step 16, bin 12": (photo, {"step": 16, "bin_size": 12}),
@@ -45,6 +46,11 @@ def sift(arguments):
         ours = partial(DenseSIFT(**options).extract, image)
         theirs = partial(peers.sift, image, **options)
         yield Case(f"Dense SIFT, {name}", ours, {"VLFeat": theirs})
+    yield Case(
+        "Dense SIFT, 12-megapixel JPEG, `draft` as in the encoders",
+        partial(DenseSIFT(draft=True).extract, large),
+        {"VLFeat": partial(peers.sift, large)},
+    )
 
 
 def finishers(encoder):

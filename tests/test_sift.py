@@ -2,7 +2,9 @@ import os
 
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
+from subtlevision import Frame
 from subtlevision.encodings import DenseSIFT, fisher_vector, vlad_vector
 
 from .helpers import DATA, cosines, python, texture
@@ -111,3 +113,18 @@ def test_min_size_enlarges_small_images_alone():
 def test_bad_settings_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         DenseSIFT(**options).extract(texture())
+
+
+@pytest.mark.parametrize("crop", [None, (40, 80, None, -80)])
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_draft_keeps_positions_in_the_full_image(tmp_path, crop, orientation):
+    picture = Image.fromarray(texture(80, 96)).resize((960, 800), Image.Resampling.BICUBIC)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    picture.save(tmp_path / "large.jpg", quality=95, exif=exif)
+    frame = Frame(tmp_path / "large.jpg", crop=crop)
+    full_xy, exact = DenseSIFT(max_height=80).extract(frame)
+    xy, drafted = DenseSIFT(max_height=80, draft=True).extract(frame)
+    np.testing.assert_allclose(xy, full_xy)
+    assert cosines(drafted, exact).min() > 0.99
+    assert not np.array_equal(drafted, exact)

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from .._utils.validation import check_choice, check_count, check_positive
 from ..base import parameters
-from ..images import DRAFT_HEADROOM, Frame, read_pixels
+from ..images import DRAFT_HEADROOM, Frame, as_frame, read_pixels, shape_before_reduction
 from ..store import make_key, settings_of
 from ._kernels.gradients import SIZE, describe, finish, make_axis, make_window
 from ._kernels.planes import COLOUR_SPACES, Plane, resize, split_channels
@@ -52,8 +52,8 @@ class DenseSIFT(BaseEstimator):
     min_size : int or None
         An image whose longer side is under this is first enlarged to it.
     draft : bool
-        Whether an encoder decodes a large JPEG at a half, a quarter or an eighth of its size, down
-        to 1.5 times `max_height`. It is several times as fast, and changes pixels slightly.
+        Whether a large JPEG is decoded at a half, a quarter or an eighth of its size, down to
+        1.5 times `max_height`. It is several times as fast, and changes pixels slightly.
     backend : {"native", "vlfeat"}
         "vlfeat" runs each level through cyvlfeat.
     window : {"flat", "gaussian"}
@@ -99,13 +99,17 @@ class DenseSIFT(BaseEstimator):
             The descriptors' centres as x, y in pixels of `image`.
         descriptors : float32 ndarray of shape (n, 128), or (n, 384) in colour
         """
-        pixels = read_pixels(image)
+        frame = as_frame(image)
+        pixels = self._read(frame)
+        shape = pixels.shape
+        if self._draft_height:
+            shape = shape_before_reduction(frame, least=(0, self._draft_height)) or shape
         bands = self._bands(pixels.shape)
         xy, descriptors = self._allocate(sum(band.size for band in bands))
         start = 0
         for band, planes in self._with_planes(pixels, bands):
             rows = slice(start, start + band.size)
-            self._fill(band, planes, pixels.shape, xy[rows], descriptors[rows])
+            self._fill(band, planes, shape, xy[rows], descriptors[rows])
             start = rows.stop
         return xy, descriptors
 
@@ -118,10 +122,15 @@ class DenseSIFT(BaseEstimator):
         """
         return make_key(settings_of(self)) if type(self) is DenseSIFT else None
 
+    @property
+    def _draft_height(self) -> int:
+        """The least to which a JPEG may be reduced as it is decoded, or 0 if it may not."""
+        if not self.draft or self.max_height is None:
+            return 0
+        return math.ceil(DRAFT_HEADROOM * self.max_height)
+
     def _read(self, frame: Frame) -> np.ndarray:
-        if self.draft and self.max_height is not None:
-            return read_pixels(frame, min_height=math.ceil(DRAFT_HEADROOM * self.max_height))
-        return read_pixels(frame)
+        return read_pixels(frame, min_height=self._draft_height)
 
     def _tiles(
         self, pixels: np.ndarray

@@ -1,6 +1,6 @@
 """One image in: decoding, the context that travels with it, and its identity."""
 
-from .decoding import MAX_PIXELS
+from .decoding import MAX_PIXELS, shape_before_reduction
 from .folders import IMAGE_FOLDERS
 from .frame import (
     Frame,
@@ -38,6 +38,7 @@ __all__ = [
     "load_to_shrink",
     "pixel_key",
     "read_pixels",
+    "shape_before_reduction",
     "shared_decodes",
     "time_in_exif",
     "time_in_name",

@@ -42,6 +42,15 @@ def stored_values(frame: Frame, least: tuple[int, int] | None = None) -> np.ndar
     return values
 
 
+def shape_before_reduction(frame: Frame, least: tuple[int, int]) -> tuple[int, int] | None:
+    """The height and width of an image that `stored_values` reduces. None for any other."""
+    if not may_be_reduced(frame):
+        return None
+    with reading(frame.name), Image.open(frame.name) as image:
+        reduction = find_reduction(image, frame, least)
+    return None if reduction is None else reduction.full_shape
+
+
 def is_deep(frame: Frame) -> bool:
     """Whether an image has values other than 0 to 255. A file is judged by its header."""
     if frame.path is None:

@@ -15,6 +15,7 @@ TRANSPOSING_ORIENTATIONS = (5, 6, 7, 8)
 class Reduction(NamedTuple):
     factor: int
     crop: tuple[int, int, int, int]  # in the reduced image
+    full_shape: tuple[int, int]  # the crop's height and width before reduction
 
 
 def may_be_reduced(frame: Frame) -> bool:
@@ -29,11 +30,13 @@ def find_reduction(image: Image.Image, frame: Frame, least: tuple[int, int]) -> 
     is_transposed = image.getexif().get(ExifTags.Base.Orientation) in TRANSPOSING_ORIENTATIONS
     width, height = image.size[::-1] if is_transposed else image.size
     left, top, right, bottom = frame.crop or (None,) * 4
+    full_shape = len(range(height)[top:bottom]), len(range(width)[left:right])
     for factor in _FACTORS:
         columns = _reduced_span(left, right, width, factor)
         rows = _reduced_span(top, bottom, height, factor)
         if len(columns) >= max(least[0], factor) and len(rows) >= max(least[1], factor):
-            return Reduction(factor, (columns.start, rows.start, columns.stop, rows.stop))
+            crop = columns.start, rows.start, columns.stop, rows.stop
+            return Reduction(factor, crop, full_shape)
     return None
 
 
