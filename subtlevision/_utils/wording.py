@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 _IN_THE_LABELS_UNIT = ("rmse", "mae")
+_NEGLIGIBLE = 0.005  # of a value, for a bound of its interval
 
 
 def counted(count: int, noun: str) -> str:
@@ -38,6 +39,10 @@ def with_interval(interval: Sequence[float], metric: str) -> str:
 
     >>> with_interval((85.71, 83.3, 88.24), "macc")
     '85.7 [83.3, 88.2]'
+    >>> with_interval((0.096, -2.9e-5, 0.19), "rmse")
+    '0.096 [0, 0.19]'
     """
+    if metric in _IN_THE_LABELS_UNIT:
+        interval = [0 if abs(each) < _NEGLIGIBLE * abs(interval[0]) else each for each in interval]
     value, low, high = (number(each, metric) for each in interval)
     return value if low in ("n/a", high) else f"{value} [{low}, {high}]"
