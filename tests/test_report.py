@@ -1,10 +1,12 @@
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from subtlevision import compare
 from subtlevision.datasets import load_folders
+from subtlevision.reporting.figures import time_lines
 
 from .helpers import small_method, striped, write_images
 
@@ -55,3 +57,11 @@ def test_the_report_in_a_browser(tmp_path):
         for width in (1366, 390):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize(("days", "points", "first"), [(10, 20, 0), (100, 100, 0.5)])
+def test_a_long_span_is_drawn_by_its_daily_means(days, points, first):
+    times = pd.date_range("2021-01-01", periods=2 * days, freq="12h", tz="Asia/Tokyo")
+    lines, label = time_lines(times[::-1], [np.arange(2 * days)[::-1]])
+    assert (len(lines), lines.iloc[0, 0]) == (points, first)
+    assert bool(label) == (points == days)

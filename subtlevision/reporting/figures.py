@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from ..evaluation.learning import LearningCurve
@@ -26,6 +27,7 @@ _MARKS: dict[str, dict[str, Any]] = {
     "line and points": {"marker": "o", "markersize": 4},
 }
 _MOST_TICKS = 70
+_MOST_DAYS_BY_THE_HOUR = 45  # Over more, each day's rise and fall blurs into a band.
 
 
 def _png(size: tuple[float, float], draw: Callable[[Figure], None]) -> bytes:
@@ -75,18 +77,27 @@ def over_time(
     times: Sequence[Any], truth: np.ndarray, predictions: Mapping[str, np.ndarray]
 ) -> bytes:
     """The truth and some methods' predictions, against the date."""
-    order = sorted(range(len(times)), key=times.__getitem__)
-    dates = np.array(times)[order]
+    lines, label = time_lines(times, [truth, *predictions.values()])
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        lines = axes.plot(dates, truth[order], color="black", linewidth=1.3)
-        for values in predictions.values():
-            lines += axes.plot(dates, values[order], linewidth=0.8)
+        drawn = axes.plot(lines.iloc[:, 0], color="black", linewidth=1.3)
+        drawn += axes.plot(lines.iloc[:, 1:], linewidth=0.8)
+        axes.set(ylabel=label)
         names = ["true", *predictions]
-        figure.legend(lines, names, loc="outside upper left", ncols=5, frameon=False)
+        figure.legend(drawn, names, loc="outside upper left", ncols=5, frameon=False)
 
     return _png((_PAGE_WIDTH, 3.2), draw)
+
+
+def time_lines(times: Sequence[Any], series: Sequence[np.ndarray]) -> tuple[pd.DataFrame, str]:
+    """A column for each series, in the order of the camera's clock, and a label for their axis."""
+    clock = pd.DatetimeIndex([time.replace(tzinfo=None) for time in times])
+    lines = pd.DataFrame(np.column_stack(series), clock).sort_index()
+    daily = lines.groupby(lines.index.normalize()).mean()
+    if _MOST_DAYS_BY_THE_HOUR < len(daily) < len(lines):
+        return daily, "each day's mean"
+    return lines, ""
 
 
 def bars(values: Mapping[str, float], label: str) -> bytes:
