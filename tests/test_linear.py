@@ -95,6 +95,18 @@ def test_svr_finds_the_least_loss_on_features_that_nearly_repeat(scale, nu):
     assert loss(found) < (1 + 1e-4) * min(map(loss, nearby))
 
 
+@pytest.mark.filterwarnings("ignore:The features are too large")
+@pytest.mark.parametrize("nu", [0.5, 1])
+def test_svr_fits_repeated_rows_whose_labels_disagree(nu):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        X = np.tile(1e4 * rng.normal(size=(5, 40)), (2, 1))
+        y = rng.normal(size=(2, 5))
+        predictions = LinearNuSVR(nu=nu).fit(X, y.ravel()).predict(X[:5])
+        widest = np.ptp(y, axis=0).max()
+        assert np.abs(predictions - y).max() <= widest + 1e-2
+
+
 @pytest.mark.parametrize("unit", [1e-6, 1e3, 1e5])
 def test_a_regression_does_not_depend_on_its_unit(unit):
     rng = np.random.default_rng(0)

@@ -4,14 +4,17 @@ It takes up to about twenty Cholesky factorisations, where LIBSVM's steps can nu
 each sample. Arrays of shape (2, n) are for the upper and the lower side of the tube.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from sklearn.exceptions import ConvergenceWarning
 
 _SIDES = np.array([[1.0], [-1.0]])
-_MOST_STEPS = 100
+_LEVELS = np.array([[1.0, -1.0], [1.0, 1.0]])  # what each of `_Point.levels` adds to each side
+_MOST_STEPS = 200
 _TO_THE_BOUND = 0.99  # of the way, in a step
 _JITTER = 1e-13  # of the Gram matrix's trace, so that one of low rank can be factorised
 
@@ -23,7 +26,7 @@ class _Point(NamedTuple):
 
     gaps: np.ndarray  # (2, 2, n): from each multiplier to its bounds, so gaps[0] is itself
     prices: np.ndarray  # (2, 2, n): of those bounds
-    levels: np.ndarray  # (2,): the prices of each side's sum
+    levels: np.ndarray  # the intercept, and half the tube's width
 
     def moved(self, step: _Point) -> _Point:
         """As far along a step as leaves every gap and price positive."""
@@ -60,13 +63,15 @@ def solve_nu_svr(
         if np.minimum(point.prices, gap_scales * point.gaps).max() < tol * spread:
             break
         point = _improved(point, gram, targets)
-    return point.duals, float(point.levels[0] - point.levels[1]) / 2
+    else:
+        warnings.warn("The SVR did not converge: lower C.", ConvergenceWarning, stacklevel=4)
+    return point.duals, float(point.levels[0])
 
 
 def _improved(point: _Point, gram: np.ndarray, targets: np.ndarray) -> _Point:
     """A trial step straight for the solution shows how near to it the real step may aim."""
     solve = _factorise(gram, curvatures=(point.prices / point.gaps).sum(axis=0))
-    slopes = _SIDES * (gram @ point.duals - targets) + point.levels[:, None]
+    slopes = _SIDES * (gram @ point.duals - targets) + (point.levels @ _LEVELS)[:, None]
     trial = _newton_step(point, slopes, solve, aims=np.zeros_like(point.gaps))
     centring = (point.moved(trial).slackness / point.slackness) ** 3
     aims = centring * point.slackness - trial.gaps * trial.prices
@@ -94,11 +99,12 @@ def _factorise(gram: np.ndarray, curvatures: np.ndarray) -> Solver:
         difference = cho_solve(factor, in_series * alone, check_finite=False)
         return (forces.sum(axis=0) + _SIDES * curvatures[::-1] * difference) / curvatures.sum(0)
 
-    by_level = np.stack([unconstrained(side[:, None] * np.ones(len(gram))) for side in np.eye(2)])
+    by_level = np.stack([unconstrained(level[:, None] * np.ones(len(gram))) for level in _LEVELS])
+    coupling = _LEVELS @ by_level.sum(axis=2).T
 
     def solve(forces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         change = unconstrained(forces)
-        levels = np.linalg.solve(by_level.sum(axis=2).T, change.sum(axis=1))
+        levels = np.linalg.solve(coupling, _LEVELS @ change.sum(axis=1))
         return change - np.tensordot(levels, by_level, axes=1), levels
 
     return solve
