@@ -96,15 +96,13 @@ def test_svr_finds_the_least_loss_on_features_that_nearly_repeat(scale, nu):
 
 
 @pytest.mark.filterwarnings("ignore:The features are too large")
-@pytest.mark.parametrize("nu", [0.5, 1])
-def test_svr_fits_repeated_rows_whose_labels_disagree(nu):
+def test_svr_with_no_tube_gives_repeated_rows_their_median():
     rng = np.random.default_rng(0)
-    for _ in range(20):
-        X = np.tile(1e4 * rng.normal(size=(5, 40)), (2, 1))
-        y = rng.normal(size=(2, 5))
-        predictions = LinearNuSVR(nu=nu).fit(X, y.ravel()).predict(X[:5])
-        widest = np.ptp(y, axis=0).max()
-        assert np.abs(predictions - y).max() <= widest + 1e-2
+    for _ in range(10):
+        X = 1e4 * rng.normal(size=(5, 40))
+        y = rng.normal(size=7)
+        model = LinearNuSVR(nu=1).fit(X.repeat([3, 1, 1, 1, 1], axis=0), y)
+        np.testing.assert_allclose(model.predict(X), [np.median(y[:3]), *y[3:]], atol=1e-2)
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e3, 1e5])
