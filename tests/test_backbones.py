@@ -125,6 +125,13 @@ def test_the_other_named_backbones(name, layer, length):
     )
 
 
+@pytest.mark.parametrize("name", ["alexnet", "nin"])
+def test_random_weights_carry_the_image_to_the_top(name):
+    images = [texture(seed=0), texture(seed=1)]
+    first, second = DeepFeatures(name, weights="random", size=96).fit_transform(images)
+    assert np.std(first - second) > 0.05  # Else training from scratch never starts.
+
+
 @torch.no_grad()
 def test_pooling_and_ten_crops():
     image, network = texture(32, 32), tiny_network()

@@ -79,7 +79,7 @@ def _alexnet(pretrained: bool) -> nn.Module:
         model = alexnet(weights="DEFAULT" if pretrained else None, progress=False)
     model.avgpool = CellMeans(6)
     model.classifier[6] = nn.Identity()
-    return model
+    return model if pretrained else _ready_to_learn(model)
 
 
 def _from_timm(name: str, size: int, pretrained: bool, any_shape: bool) -> nn.Module:
@@ -135,7 +135,7 @@ def _as_linear(convolution: Any) -> nn.Linear:
 def _network_in_network(pretrained: bool) -> nn.Module:
     if pretrained:
         raise LookupError("no ImageNet weights are published for torch")
-    return nn.Sequential(
+    network = nn.Sequential(
         *_mlp_convolution(3, 96, side=11, stride=4, depth=2),
         nn.MaxPool2d(3, stride=2),
         *_mlp_convolution(96, 256, side=5, stride=1, depth=2),
@@ -146,6 +146,7 @@ def _network_in_network(pretrained: bool) -> nn.Module:
         nn.AdaptiveAvgPool2d(1),
         nn.Flatten(),
     )
+    return _ready_to_learn(network)
 
 
 def _mlp_convolution(
@@ -153,6 +154,12 @@ def _mlp_convolution(
 ) -> list[nn.Module]:
     convolutions = [nn.Conv2d(inputs, width, side, stride, side // 2)]
     convolutions += [nn.Conv2d(width, width, 1) for _ in range(depth)]
-    for convolution in convolutions:
-        nn.init.kaiming_normal_(convolution.weight)
     return [layer for convolution in convolutions for layer in (convolution, nn.ReLU())]
+
+
+def _ready_to_learn(network: nn.Module) -> nn.Module:
+    """He's random weights. Under torch's own the image fades from layer to layer."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            nn.init.kaiming_normal_(layer.weight)
+    return network
