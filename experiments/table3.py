@@ -29,8 +29,11 @@ METHODS = (
     *("alexnet", "nin", "vgg16", "resnet101", *ON_PAIRS),
     "best-sunrise",
 )
+# The ablation is of the losses alone, and to calibrate would train each backbone once more.
 ABLATION = {
-    f"{pairing}/{loss}": find_method("sosnet").with_parameters(pairing=pairing, pair_loss=loss)
+    f"{pairing}/{loss}": find_method("sosnet").with_parameters(
+        pairing=pairing, pair_loss=loss, calibrate=False
+    )
     for pairing in ("selective", "random")
     for loss in ("ranking", "contrastive", "none")
 }
@@ -38,6 +41,8 @@ PAIR_COLUMNS = {
     limit.replace("_", " "): f"pair_{limit}"
     for limit in ("random", "same_day", "same_place", "same_day_and_place")
 }
+# The paper's SGD suits the scale of VGG's features. A ResNet hardly learns under it.
+FOR_ANY_BACKBONE = {"optimizer": "adam", "learning_rate": 3e-4, "final_rate": 1e-4}
 FOLDS = 5
 
 
@@ -106,9 +111,11 @@ def make_split(data: Dataset, arguments: argparse.Namespace) -> Split:
     return easy_split(data, days) if arguments.task == "easy" else hard_split(data, days)
 
 
-def variants(backbone: str | None) -> dict[str, Method]:
+def variants(backbone: str | None, profile: str) -> dict[str, Method]:
     """The networks that learn from pairs, on the backbone that was asked for."""
     changes = {"backbone": backbone} if backbone else {}
+    if profile == "paper" and backbone not in (None, "vgg16"):
+        changes |= FOR_ANY_BACKBONE
     networks = {name: find_method(name) for name in ON_PAIRS} | ABLATION
     return {label: method.with_parameters(**changes) for label, method in networks.items()}
 
@@ -118,10 +125,11 @@ def main(arguments: argparse.Namespace) -> int:
     usual = METHODS if data.cameras else ("chance", "pixels", *ON_PAIRS)
     if arguments.ablation:
         usual = list(ABLATION)
+    networks = variants(arguments.backbone, arguments.profile)
     title = f"Sunrise or sunset, {arguments.task} task" if data.cameras else "Learning from pairs"
     result = run_comparison(
         arguments,
-        chosen_methods(arguments, data.task, usual, variants=variants(arguments.backbone)),
+        chosen_methods(arguments, data.task, usual, variants=networks),
         data,
         make_split(data, arguments),
         title=title,

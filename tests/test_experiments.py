@@ -64,11 +64,12 @@ def test_table_3_takes_a_table_of_pairs(experiment, tmp_path):
     table = pd.DataFrame({"image": images, "label": labels, "pair": [n // 2 for n in range(20)]})
     table["split"] = ["train"] * 14 + ["test"] * 6
     table.to_csv(tmp_path / "data" / "pairs.csv", index=False)
-    options = "--methods", "selective/ranking", "--backbone", "dinov2-small"
+    options = "--methods", "selective/ranking", "--backbone", "dinov2-small", "--profile", "paper"
     out, predictions, _ = experiment("table3.py", "--data", tmp_path / "data/pairs.csv", *options)
     assert predictions.image.tolist() == images[14:]
     assert "good" in out and "sunrise" not in out
     assert "test_vit" in settings_in(tmp_path)[0]  # What `made_small` puts for that backbone.
+    assert "optimizer='adam'" in settings_in(tmp_path)[0]
 
 
 def test_table_4_trains_on_the_first_year(experiment, cameras, tmp_path):
