@@ -22,7 +22,7 @@ from ._utils.parallel import map_batches
 from .images import Frame, image_key, pixel_key
 
 # Raise this with any change that alters stored results.
-ALGORITHM_VERSION = 3
+ALGORITHM_VERSION = 4
 DEFAULT_MAX_BYTES = 20 * 10**9
 DISK_RESERVE = 10**9
 _LOOKS_PER_CAP = 100  # How often the size is measured while a whole cap's worth is written.

@@ -295,3 +295,9 @@ def test_training_images_are_decoded_once_if_they_fit(monkeypatch, free_bytes, d
     batches = [views.batch(np.arange(4), epoch) for epoch in range(3)]
     assert spy.call_count == decodes and (batches[0] != batches[1]).any()
     np.testing.assert_array_equal(batches[2], expected)
+
+
+def test_siamesenet_learns_under_the_papers_sgd():
+    options = {"optimizer": "sgd", "learning_rate": 1e-3, "final_rate": 1e-3, "epochs": 30}
+    model = SiameseNet(**tiny(**options, batch_size=2, calibrate=False)).fit(IMAGES, LABELS)
+    assert np.mean(model.history_[-5:]) < 0.06

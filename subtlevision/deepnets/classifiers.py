@@ -22,6 +22,8 @@ from .training.objectives import Contrastive, Softmax
 from .training.run import TrainingRun
 
 _FOLDS = 3  # Each costs a training run.
+# FC7's output is scaled down to the contrastive margin, which slows SGD on it, though not Adam.
+_SGD_RATE_OF_FC7 = 100.0
 
 
 @parameters
@@ -185,7 +187,8 @@ class SiameseNet(_Classifier):
         return svm.fit(features, self.classes_[labels])
 
     def _make_head(self) -> DenseHead:
-        return DenseHead(0, hidden=True, rectified=False)
+        rate = _SGD_RATE_OF_FC7 if self.optimizer == "sgd" else 1.0
+        return DenseHead(0, hidden=True, rectified=False, rate=rate)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Score each image by the SVM.

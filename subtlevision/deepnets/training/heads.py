@@ -20,6 +20,7 @@ class Head(nn.Module):
     mean: Tensor
     scale: Tensor
     per_channel = False  # Whether inputs are maps, standardised by channel.
+    rate = 1.0  # a factor on the learning rate
 
     def initial(self, inputs: int, targets: np.ndarray, noise: Noise) -> dict[str, Tensor]:
         """The first weights by name."""
@@ -77,7 +78,7 @@ class Head(nn.Module):
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         trained = [weights for weights in self.parameters() if weights.requires_grad]
-        return [{"params": trained, "factor": 1.0}]
+        return [{"params": trained, "factor": self.rate}]
 
 
 class DenseOutputs(NamedTuple):
@@ -93,8 +94,11 @@ class DenseHead(Head):
     weight: Tensor
     bias: Tensor
 
-    def __init__(self, outputs: int, hidden: bool, rectified: bool = True) -> None:
+    def __init__(
+        self, outputs: int, hidden: bool, rectified: bool = True, rate: float = 1.0
+    ) -> None:
         super().__init__()
+        self.rate = rate
         self.outputs = outputs
         self.hidden = hidden
         self.rectified = rectified
