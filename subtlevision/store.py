@@ -32,10 +32,15 @@ type Compute = Callable[[Sequence[Frame]], Any]
 
 
 def make_key(*parts: Any) -> str | None:
-    """A stable digest of plain data and arrays; None if the first part is, for "do not store"."""
+    """The store's key for plain data and arrays; None if the first part is, for "do not store"."""
     if parts[0] is None:
         return None
-    return xxhash.xxh3_128_hexdigest(ascii(_plain((ALGORITHM_VERSION, parts))).encode())
+    return digest(ALGORITHM_VERSION, parts)
+
+
+def digest(*parts: Any) -> str:
+    """A digest of plain data and arrays, which unlike a key is the same in every release."""
+    return xxhash.xxh3_128_hexdigest(ascii(_plain(parts)).encode())
 
 
 def settings_of(estimator: BaseEstimator, ignore: Collection[str] = ()) -> list[Any]:

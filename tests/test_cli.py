@@ -61,6 +61,13 @@ def test_a_split_is_reused_after_the_data_moves_and_runs_merge(run, class_folder
     assert "different splits" in run("report", "a", "c", status=1)
 
 
+def test_runs_merge_across_versions_of_the_store(run, class_folders, monkeypatch):
+    run("compare", class_folders, "--methods", "chance", "--out", "a")
+    monkeypatch.setattr("subtlevision.store.ALGORITHM_VERSION", -1)
+    run("compare", class_folders, "--methods", "pixels", "--out", "b", "--scores-only")
+    assert "| pixels |" in run("report", "a", "b")
+
+
 def test_a_reused_split_says_how_many_images_it_lacks_and_is_not_rewritten(run, class_folders):
     run("compare", class_folders, "--methods", "chance")
     with open("results/split.csv", "a") as file:

@@ -17,7 +17,7 @@ from ..evaluation.scoring import WITHOUT_LOOK_ALIKES
 from ..evaluation.splits import portable_names
 from ..intervals import Score
 from ..methods.building import BLIND_CONTROLS
-from ..store import make_key
+from ..store import digest
 from ..tasks import OVERALL, Metric, find_task
 
 _PACKAGES = ("numpy", "scikit-learn", "numba", "pillow", "torch", "timm")
@@ -204,8 +204,7 @@ def _split_key(result: Result) -> str:
         portable_names(result.data.names[side]) for fold in result.split.folds for side in fold
     ]
     scorer = result.scorer
-    key = make_key(sides, result.tested.target, scorer.sample.bins, scorer.average_groups)
-    return str(key)
+    return digest(sides, result.tested.target, scorer.sample.bins, scorer.average_groups)
 
 
 def _versions() -> dict[str, str]:
