@@ -41,6 +41,9 @@ def test_vgg_layers_equal_a_plain_float32_pass():
     image = texture(224, 224)
     torch.manual_seed(0)  # As random weights are drawn.
     vgg = timm.create_model("vgg16", num_classes=0).eval()
+    for weights in vgg.parameters():
+        if weights.ndim > 1:
+            nn.init.kaiming_normal_(weights)
     pool4 = vgg.features[:24](as_input(image))
     assert pool4.shape == (1, 512, 14, 14)
     fc6 = vgg.pre_logits.fc1(vgg.features[24:](pool4)).relu()
@@ -125,7 +128,7 @@ def test_the_other_named_backbones(name, layer, length):
     )
 
 
-@pytest.mark.parametrize("name", ["alexnet", "nin"])
+@pytest.mark.parametrize("name", ["alexnet", "nin", "resnet101"])
 def test_random_weights_carry_the_image_to_the_top(name):
     images = [texture(seed=0), texture(seed=1)]
     first, second = DeepFeatures(name, weights="random", size=96).fit_transform(images)

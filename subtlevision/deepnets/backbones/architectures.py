@@ -60,16 +60,25 @@ def check_name(name: str) -> None:
         )
 
 
-def build(name: str, size: int, pretrained: bool, any_shape: bool = False) -> nn.Module:
-    """A network whose output is its embedding. Random weights are the same every time."""
+def build(
+    name: str, size: int, pretrained: bool, any_shape: bool = False, from_scratch: bool = False
+) -> nn.Module:
+    """A network whose output is its embedding.
+
+    `from_scratch` says that its random weights will be used. They are the same every time.
+    """
     check_name(name)  # A model file must not be able to name a hub or a folder.
     with TORCH_LOCK, torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)
         if name == "nin":
-            return _network_in_network(pretrained).eval()
-        if name == "alexnet":
-            return _alexnet(pretrained).eval()
-        return _from_timm(full_name(name), size, pretrained, any_shape).eval()
+            network = _network_in_network(pretrained)
+        elif name == "alexnet":
+            network = _alexnet(pretrained)
+        else:
+            network = _from_timm(full_name(name), size, pretrained, any_shape)
+        if from_scratch and (name in _OTHER_NAMES or _is_vgg_or_resnet(network)):
+            _draw_he_weights(network)
+        return network.eval()
 
 
 def _alexnet(pretrained: bool) -> nn.Module:
@@ -79,7 +88,7 @@ def _alexnet(pretrained: bool) -> nn.Module:
         model = alexnet(weights="DEFAULT" if pretrained else None, progress=False)
     model.avgpool = CellMeans(6)
     model.classifier[6] = nn.Identity()
-    return model if pretrained else _ready_to_learn(model)
+    return model
 
 
 def _from_timm(name: str, size: int, pretrained: bool, any_shape: bool) -> nn.Module:
@@ -135,7 +144,7 @@ def _as_linear(convolution: Any) -> nn.Linear:
 def _network_in_network(pretrained: bool) -> nn.Module:
     if pretrained:
         raise LookupError("no ImageNet weights are published for torch")
-    network = nn.Sequential(
+    return nn.Sequential(
         *_mlp_convolution(3, 96, side=11, stride=4, depth=2),
         nn.MaxPool2d(3, stride=2),
         *_mlp_convolution(96, 256, side=5, stride=1, depth=2),
@@ -146,7 +155,6 @@ def _network_in_network(pretrained: bool) -> nn.Module:
         nn.AdaptiveAvgPool2d(1),
         nn.Flatten(),
     )
-    return _ready_to_learn(network)
 
 
 def _mlp_convolution(
@@ -157,9 +165,17 @@ def _mlp_convolution(
     return [layer for convolution in convolutions for layer in (convolution, nn.ReLU())]
 
 
-def _ready_to_learn(network: nn.Module) -> nn.Module:
-    """He's random weights. Under torch's own the image fades from layer to layer."""
+def _is_vgg_or_resnet(network: nn.Module) -> bool:
+    import timm
+
+    return isinstance(network, timm.models.VGG | timm.models.ResNet)
+
+
+def _draw_he_weights(network: nn.Module) -> None:
+    """Under the publishers' random weights the image fades from layer to layer.
+
+    Batch normalisation does not make up for that, since training keeps its statistics fixed.
+    """
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d | nn.Linear):
             nn.init.kaiming_normal_(layer.weight)
-    return network

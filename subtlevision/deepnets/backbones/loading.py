@@ -52,7 +52,13 @@ def _load_named(
     """`modified` is part of the cache's key, so that a changed file is read again."""
     check_name(name)
     try:
-        module = build(name, size, pretrained=weights is None, any_shape=any_shape)
+        module = build(
+            name,
+            size,
+            pretrained=weights is None,
+            any_shape=any_shape,
+            from_scratch=weights == RANDOM,
+        )
     except Exception as error:  # Each hub and its HTTP client raise types of their own.
         if weights is not None:
             raise
