@@ -20,7 +20,6 @@ class Head(nn.Module):
     mean: Tensor
     scale: Tensor
     per_channel = False  # Whether inputs are maps, standardised by channel.
-    rate = 1.0  # a factor on the learning rate
 
     def initial(self, inputs: int, targets: np.ndarray, noise: Noise) -> dict[str, Tensor]:
         """The first weights by name."""
@@ -77,8 +76,8 @@ class Head(nn.Module):
         return self
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        trained = [weights for weights in self.parameters() if weights.requires_grad]
-        return [{"params": trained, "factor": self.rate}]
+        """The optimizer's groups, each with its "factor" on the learning rate."""
+        raise NotImplementedError
 
 
 class DenseOutputs(NamedTuple):
@@ -87,7 +86,10 @@ class DenseOutputs(NamedTuple):
 
 
 class DenseHead(Head):
-    """One linear layer of `outputs` values, under it a new FC7 if `hidden`."""
+    """One linear layer of `outputs` values, under it a new FC7 if `hidden`.
+
+    `rate` is a factor on the learning rate.
+    """
 
     fc7: Tensor
     fc7_bias: Tensor
@@ -111,6 +113,10 @@ class DenseHead(Head):
             weights["fc7"] = noise(width, inputs) / inputs**0.5
             weights["fc7_bias"] = torch.zeros(width)
         return weights
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        trained = [weights for weights in self.parameters() if weights.requires_grad]
+        return [{"params": trained, "factor": self.rate}]
 
     def features(self, features: Tensor) -> Tensor:
         features = (features.flatten(1) - self.mean) * self.scale
