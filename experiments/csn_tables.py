@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pandas as pd
-from csn_variants import SHARING, Attribute, Variants
+from csn_variants import SHARING, Attribute, Variants, with_all_layers
 from pointing import pointing
 from simulated import CACHE
 
@@ -111,6 +111,8 @@ def main(arguments: argparse.Namespace) -> int:
     baselines = BASELINES if data.marks else BASELINES[:-1]
     usual = ["chance", *baselines, *variants.methods, "best-attributes"]
     methods = chosen_methods(arguments, data.task, usual, variants=variants.methods)
+    if arguments.all_layers:
+        methods = {label: with_all_layers(method) for label, method in methods.items()}
     if "part-crops" in methods:
         data.notes.append(STAND_IN)
     result = run_comparison(
@@ -131,6 +133,8 @@ def main(arguments: argparse.Namespace) -> int:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", metavar="CUB|CELEBA|CSV", help="default: simulated creatures")
+    add = parser.add_argument
+    add("--data", metavar="CUB|CELEBA|CSV", help="default: simulated creatures")
+    add("--all-layers", action="store_true", help="train the backbones in the quick profile too")
     options.add_comparison(parser, out="results/csn", cache=CACHE)
     sys.exit(console.run(main, parser.parse_args()))

@@ -1,5 +1,7 @@
 """The rows of the Concept Sharing Network paper's tables, as methods."""
 
+from typing import Any
+
 import numpy as np
 from restricted import restricted
 
@@ -72,6 +74,12 @@ class Variants:
 
 def csn(**params) -> Method:
     return find_method("csn").with_parameters(**params)
+
+
+def with_all_layers(method: Any) -> Any:
+    """A network of ours with no layer frozen. Any other method is left as it is."""
+    is_network = isinstance(method, Method) and method.cost.is_deep
+    return method.with_parameters(freeze_below=None) if is_network else method
 
 
 def composable(attributes: list[Attribute]) -> list[Attribute]:

@@ -92,3 +92,8 @@ def test_the_csn_tables_say_that_they_are_simulated(experiment, tmp_path):
     assert predictions[predictions.method.str.startswith("zero-shot")].attribute.nunique() == 2
     for name in ("predictions.csv", "results.csv", "report.html", "run.json"):
         assert "simulated" in (tmp_path / name).read_text()
+
+
+def test_all_layers_are_trained_when_asked(experiment, tmp_path):
+    experiment("csn_tables.py", "--all-layers", "--methods", "chance,multitask")
+    assert "freeze_below=None" in settings_in(tmp_path)[1]
